@@ -1,0 +1,3 @@
+from ninthcell.cli import main
+
+main(prog_name="ninthcell")
