@@ -1,0 +1,1 @@
+"""The Django app: banks, studies, sittings and scores."""

@@ -1,0 +1,1 @@
+"""Pages, downloads and sockets for researchers."""

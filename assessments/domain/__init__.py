@@ -1,0 +1,1 @@
+"""What the product does with its models. No HTTP and no Celery."""

@@ -1,0 +1,134 @@
+"""Storing banks and versions of their parameters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import NamedTuple
+
+import pandas as pd
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from ninthcell.assessments.domain.names import check_name
+from ninthcell.assessments.models import Bank, Item, ParameterSet, Stimulus
+from ninthcell.scoring.errors import InputError
+
+PARAMETER_COLUMNS = ("alpha", "beta", "gamma", "psi", "alpha_sd", "beta_sd")
+_IMAGES_PER_COMMIT = 200
+
+
+class Image(NamedTuple):
+    media_type: str
+    data: bytes
+
+    @property
+    def digest(self) -> str:
+        return sha256(self.data).hexdigest()
+
+
+@dataclass(frozen=True)
+class ItemDraft:
+    item_id: str
+    family: str
+    matrix: Image
+    options: tuple[Image, ...]
+    key: int
+    features: dict[str, str | int | float] = field(default_factory=dict)
+    practice: bool = False
+
+
+@dataclass(frozen=True)
+class BankDraft:
+    kind: str
+    licence: str
+    items: list[ItemDraft]
+    credit: str = ""
+    colour_set: str = ""
+    caveat: str = ""
+    parameters: pd.DataFrame | None = None
+    parameter_source: str = ""
+
+
+def check_bank_name(name: str) -> None:
+    check_name(name, "bank")
+    if Bank.objects.filter(name__iexact=name).exists():
+        raise InputError(f"A bank named {name!r} already exists. Choose another name.")
+
+
+def save_bank(name: str, draft: BankDraft, owner: User | None = None) -> Bank:
+    """The bank appears whole or not at all."""
+    check_bank_name(name)
+    # Images go first, in short commits: on SQLite a long one would hold up participants' answers.
+    images = list({image for item in draft.items for image in (item.matrix, *item.options)})
+    for start in range(0, len(images), _IMAGES_PER_COMMIT):
+        Stimulus.objects.bulk_create(
+            (Stimulus(image.digest, *image) for image in images[start:][:_IMAGES_PER_COMMIT]),
+            ignore_conflicts=True,
+        )
+    with transaction.atomic():
+        bank = Bank.objects.create(
+            name=name,
+            kind=draft.kind,
+            licence=draft.licence,
+            credit=draft.credit,
+            colour_set=draft.colour_set,
+            caveat=draft.caveat,
+            owner=owner,
+        )
+        Item.objects.bulk_create(
+            Item(
+                bank=bank,
+                label=item.item_id,
+                family=item.family,
+                practice=item.practice,
+                matrix=item.matrix.digest,
+                options=[option.digest for option in item.options],
+                key=item.key,
+                features=item.features,
+            )
+            for item in draft.items
+        )
+        if draft.parameters is not None:
+            add_parameters(bank, draft.parameters, draft.parameter_source)
+    return bank
+
+
+@transaction.atomic
+def add_parameters(bank: Bank, parameters: pd.DataFrame, source: str) -> ParameterSet:
+    """Store a new version. `seconds`, each item's expected time, is kept if present."""
+    unknown = sorted(set(parameters["item_id"]) - set(bank.items.values_list("label", flat=True)))
+    if unknown:
+        raise InputError(f"The bank {bank.name} has no item {', '.join(unknown[:5])}.")
+    columns: dict[str, list[object]] = {"item_id": list(parameters["item_id"])}
+    for name in PARAMETER_COLUMNS:
+        values = parameters[name] if name in parameters else pd.Series(0.0, parameters.index)
+        columns[name] = list(values.fillna(0.0) if name.endswith("_sd") else values)
+    if "seconds" in parameters and parameters["seconds"].notna().all():
+        columns["seconds"] = list(parameters["seconds"])
+    latest = Bank.objects.select_for_update().get(pk=bank.pk).latest_parameters()
+    return ParameterSet.objects.create(
+        bank=bank,
+        version=latest.version + 1 if latest else 1,
+        source=source,
+        provisional=any(columns["beta_sd"]) or any(columns["alpha_sd"]),
+        columns=columns,
+    )
+
+
+def item_table(bank: Bank, parameter_set: ParameterSet | None) -> pd.DataFrame:
+    """A row for each test item: item_id, family, features, and parameters or NaN."""
+    rows = bank.items.filter(practice=False).order_by("id")
+    items = pd.DataFrame(
+        {**features, "item_id": label, "family": family}
+        for label, family, features in rows.values_list("label", "family", "features")
+    )
+    if parameter_set is None:
+        return items.assign(**dict.fromkeys(PARAMETER_COLUMNS, float("nan")))
+    parameters = pd.DataFrame(parameter_set.columns).set_index("item_id")
+    return items.drop(columns=parameters.columns, errors="ignore").join(parameters, on="item_id")
+
+
+def data_uris(items: Iterable[Item]) -> dict[str, str]:
+    """The images of these items, by digest."""
+    digests = {digest for item in items for digest in (item.matrix, *item.options)}
+    return {digest: image.data_uri for digest, image in Stimulus.objects.in_bulk(digests).items()}

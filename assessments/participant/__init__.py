@@ -1,0 +1,1 @@
+"""What participants talk to: one page and one endpoint."""

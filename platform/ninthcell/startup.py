@@ -1,0 +1,46 @@
+"""Set Django up for a command, with the database at the current schema."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from ninthcell.scoring.errors import InputError
+
+_MIGRATION_LOCK = 0x39C311
+
+
+def configure_django() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "ninthcell.settings"
+    django.setup()
+
+
+def load_django() -> None:
+    configure_django()
+    try:
+        with _only_process():
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, skip_checks=True)
+    except OperationalError as error:
+        raise InputError(f"Cannot open the database: {error}") from error
+
+
+@contextmanager
+def _only_process() -> Iterator[None]:
+    """Processes that start together must not migrate together."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            yield
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+    else:
+        with (settings.DATA_FOLDER / "migration.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
