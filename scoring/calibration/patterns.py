@@ -1,0 +1,121 @@
+"""Responses with equal patterns collapsed, in memory that grows with the responses alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from ninthcell.scoring.irt import Bools, Floats, Ints
+
+_ALWAYS_DENSE_CELLS = 40_000
+_DENSE_SHARE = 0.15
+_BLOCK_CELLS = 250_000
+
+
+def matrix(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Any:
+    """An array or a sparse array, whichever multiplies faster. Repeated entries add up."""
+    size = shape[0] * shape[1]
+    if size <= max(_ALWAYS_DENSE_CELLS, len(rows) / _DENSE_SHARE):
+        return np.bincount(rows * shape[1] + columns, values, size).reshape(shape)
+    from scipy.sparse import csr_array  # Slow to import, and complete data never needs it.
+
+    return csr_array((values, (rows, columns)), shape=shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A run of patterns of one length, small enough to be worked on in the processor's cache."""
+
+    rows: slice
+    cells: Ints
+    """A row for each pattern."""
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """A *cell* is an item with its outcome: 2 · item + correct.
+
+    A *stratum* holds the people who share a prior for θ. Patterns are ordered by length.
+    """
+
+    n_items: int
+    cells: Ints
+    """Every pattern's cells, each pattern in ascending order."""
+    starts: Ints
+    """Where each pattern starts in `cells`, and where the last one ends."""
+    weight: Floats
+    """How many people gave each pattern."""
+    stratum: Ints
+    of_person: Ints
+
+    @classmethod
+    def of(cls, person: Ints, item: Ints, correct: Bools, n_items: int, stratum: Ints) -> Self:
+        """Every person must have a response."""
+        n_cells = 2 * n_items
+        ordered = np.sort(person * n_cells + 2 * item + correct, kind="stable") % n_cells
+        lengths = np.bincount(person, minlength=len(stratum))
+        firsts = np.cumsum(lengths) - lengths
+        of_person = np.empty(len(stratum), np.intp)
+        tables: list[Ints] = []
+        for length in np.flatnonzero(np.bincount(lengths)):
+            people = np.flatnonzero(lengths == length)
+            table = np.column_stack(
+                [stratum[people], ordered[firsts[people, None] + np.arange(length)]]
+            )
+            as_bytes = table.astype(np.int32).view(f"V{4 * (length + 1)}").ravel()
+            _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+            of_person[people] = sum(map(len, tables)) + inverse
+            tables.append(table[first])
+        pattern_lengths = np.concatenate([np.full(len(t), t.shape[1] - 1) for t in tables])
+        return cls(
+            n_items,
+            np.concatenate([table[:, 1:].ravel() for table in tables]),
+            np.concatenate([[0], np.cumsum(pattern_lengths)]),
+            np.bincount(of_person).astype(float),
+            np.concatenate([table[:, 0] for table in tables]),
+            of_person,
+        )
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The pattern of each entry of `cells`."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def indicator(self) -> Any:
+        """Patterns × cells, counting each pattern's cells."""
+        shape = (len(self), 2 * self.n_items)
+        return matrix(self.owner, self.cells, np.ones(len(self.cells)), shape)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Items × (wrong, right)."""
+        return np.asarray(self.weight @ self.indicator).reshape(-1, 2)
+
+    @cached_property
+    def responses(self) -> tuple[Ints, Ints]:
+        """The person and the position in `cells` of every response, patterns expanded again."""
+        lengths = self.lengths[self.of_person]
+        person = np.repeat(np.arange(len(lengths)), lengths)
+        shift = self.starts[self.of_person] - (np.cumsum(lengths) - lengths)
+        return person, np.arange(len(person)) + shift[person]
+
+    def blocks(self, cost_per_cell: int, budget: int = _BLOCK_CELLS) -> Iterator[Block]:
+        edges = [0, *(np.flatnonzero(np.diff(self.lengths)) + 1), len(self)]
+        for low, high in pairwise(edges):
+            length = int(self.lengths[low])
+            step = max(1, budget // (length * cost_per_cell))
+            for first in range(low, high, step):
+                last = min(first + step, high)
+                cells = self.cells[self.starts[first] : self.starts[last]]
+                yield Block(slice(first, last), cells.reshape(-1, length))
