@@ -1,0 +1,1 @@
+"""An unlimited supply of matrix puzzles: grammar, drawing, solver and leak measures. No Django."""
