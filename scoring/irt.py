@@ -5,6 +5,7 @@ Curves have one row for each item and one column for each θ.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -19,7 +20,7 @@ _ERROR_NODES = 21
 
 def logistic(x: Floats) -> Floats:
     """1 / (1 + exp(−x)), without overflow and accurate in both tails."""
-    return np.exp(-np.logaddexp(0.0, -x))
+    return 1 / (1 + np.exp(np.minimum(-x, 700.0)))
 
 
 def normal_grid(points: int, limit: float) -> tuple[Floats, Floats]:
@@ -27,6 +28,12 @@ def normal_grid(points: int, limit: float) -> tuple[Floats, Floats]:
     theta = np.linspace(-limit, limit, points, dtype=np.float64)
     weights = np.exp(-0.5 * theta**2)
     return theta, weights / weights.sum()
+
+
+@cache
+def _normal_nodes(count: int) -> list[tuple[float, float]]:
+    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
+    return list(zip(nodes, weights / weights.sum(), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,21 +114,27 @@ class Items:
         return float(true_variance / (true_variance + weights @ (right * wrong).sum(axis=0)))
 
     def _curves(self, theta: ArrayLike) -> tuple[Floats, Floats, Floats]:
-        """P(correct), P(wrong) and dP/dθ. P(wrong) is kept apart, as 1 − P loses its tail."""
-        at = np.atleast_1d(np.asarray(theta, float))
-        alpha, alpha_variance = self.alpha[:, None], self.alpha_sd[:, None] ** 2
-        centre = alpha * at - self.beta[:, None]
+        return self.curves_at(
+            np.arange(len(self))[:, None], np.atleast_1d(np.asarray(theta, float))
+        )
+
+    def curves_at(self, rows: Ints, at: Floats) -> tuple[Floats, Floats, Floats]:
+        """P(correct), P(wrong) and dP/dθ of the item in each of `rows` at the θ beside it.
+
+        P(wrong) is kept apart, as 1 − P loses its tail.
+        """
+        alpha, alpha_variance = self.alpha[rows], self.alpha_sd[rows] ** 2
+        centre = alpha * at - self.beta[rows]
         # Normal errors in α and β make one normal error in the logit.
-        spread = np.sqrt(alpha_variance * at**2 + self.beta_sd[:, None] ** 2)
+        spread = np.sqrt(alpha_variance * at**2 + self.beta_sd[rows] ** 2)
         spread_slope = alpha_variance * at / np.where(spread > 0, spread, 1.0)
-        nodes, weights = np.polynomial.hermite_e.hermegauss(_ERROR_NODES if self.provisional else 1)
         known, unknown, slope = np.zeros((3, *centre.shape))
-        for node, weight in zip(nodes, weights / weights.sum(), strict=True):
+        for node, weight in _normal_nodes(_ERROR_NODES if self.provisional else 1):
             logit = centre + node * spread
             up, down = logistic(logit), logistic(-logit)
             known += weight * up
             unknown += weight * down
             slope += weight * up * down * (alpha + node * spread_slope)
-        gamma, psi = self.gamma[:, None], self.psi[:, None]
+        gamma, psi = self.gamma[rows], self.psi[rows]
         span = 1 - gamma - psi
         return gamma + span * known, psi + span * unknown, span * slope

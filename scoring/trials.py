@@ -1,6 +1,7 @@
 """Responses as arrays: the form that scoring, screening and calibration all work on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -31,6 +32,20 @@ class Trials:
     def scored(self) -> Bools:
         return ~self.fault
 
+    @property
+    def answered(self) -> Bools:
+        return ~(self.fault | self.timed_out)
+
+    @property
+    def right(self) -> Bools:
+        """The trials that count towards the sum score."""
+        return self.correct & self.answered
+
     def count(self, where: Bools) -> Ints:
         """How many of each person's trials are marked in `where`."""
         return np.bincount(self.person[where], minlength=len(self.people))
+
+    def select(self, where: Bools) -> Self:
+        """The marked trials, with the same people and items."""
+        arrays = ("person", "item", "correct", "timed_out", "fault", "small_window", "rt")
+        return replace(self, **{name: getattr(self, name)[where] for name in arrays})

@@ -1,0 +1,96 @@
+"""`ninthcell score`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ninthcell.cli.progress import progress_bar
+from ninthcell.scoring.rules import ExclusionRules
+from ninthcell.scoring.scores import PUBLISHED_RULES, score
+from ninthcell.scoring.writing import write_csv
+
+_DECIMALS = 6
+
+
+def _threshold(name: str, meaning: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    default = getattr(PUBLISHED_RULES, name)
+    kind = click.FloatRange(0, 3600) if isinstance(default, float) else click.IntRange(0, 10_000)
+    flag = f"--{name.replace('_', '-')}"
+    return click.option(flag, type=kind, default=default, metavar="N", help=meaning)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("responses", type=click.Path(path_type=Path))
+@click.option(
+    "--items",
+    type=click.Path(path_type=Path),
+    metavar="PARAMETERS",
+    help="Item parameters: alpha, beta, gamma; mirt's a1, d, g, u; or catR's a, b, c, d. "
+    "Without them there are sum scores only.",
+)
+@click.option(
+    "--key",
+    help="For a file of options chosen: 7,6,8 in column order, a=7,b=6 by item, "
+    "or a file with the columns item_id and key.",
+)
+@click.option(
+    "-D",
+    "--scaling",
+    default=1.0,
+    help="The D that catR's a and b were estimated with, often 1.702.",
+)
+@click.option(
+    "--plausible-values",
+    type=click.IntRange(0, 100),
+    default=0,
+    metavar="N",
+    help="Add N draws from each posterior.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For those draws.")
+@click.option("--review", is_flag=True, help="Add person fit and review flags.")
+@_threshold("rapid_seconds", "An answer faster than this is rapid.")
+@_threshold("rapid_trials", "Exclude for this many rapid answers.")
+@_threshold("timeouts", "Exclude for this many timeouts.")
+@_threshold("small_window_trials", "Exclude for this many trials in too small a window.")
+@_threshold("technical_faults", "Exclude for this many technical faults.")
+@_threshold("counts_per_trials", "Raise the rapid and timeout counts on tests longer than this.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write to this file, not to standard output.",
+)
+def command(
+    responses: Path,
+    items: Path | None,
+    key: str | None,
+    scaling: float,
+    plausible_values: int,
+    seed: int,
+    review: bool,
+    out: Path | None,
+    **thresholds: Any,
+) -> None:
+    """Score RESPONSES: a long or wide CSV or .xlsx file, or a folder of jsPsych files.
+
+    Writes CSV with a row for each person. Excluded people keep their row and their score.
+    A count of 0 turns its exclusion rule off.
+    """
+    inputs = [path for path in (responses, items) if path and path.exists()]
+    if out and out.exists() and any(map(out.samefile, inputs)):
+        raise click.BadParameter("it would overwrite an input file.", param_hint="--out")
+    with progress_bar() as progress:
+        scores = score(
+            responses,
+            items,
+            rules=ExclusionRules(**thresholds),
+            key=key,
+            scaling=scaling,
+            plausible_values=plausible_values,
+            seed=seed,
+            review=review,
+            progress=progress,
+        )
+    write_csv(scores.round(_DECIMALS), out or sys.stdout.buffer)

@@ -1,0 +1,161 @@
+"""Item parameters in three conventions, converted exactly to and from α, β, γ and ψ.
+
+ours   γ + (1 − γ − ψ) · logistic(α·θ − β)     alpha, beta, gamma, psi
+mirt   g + (u − g) · logistic(a1·θ + d)        a1, d, g, u
+catR   c + (d − c) · logistic(D·a·(θ − b))     a, b, c, d
+"""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from ninthcell.scoring import tables
+from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.irt import Floats, Items
+from ninthcell.scoring.tables import Source, find_column, listing, refuse_rows, source_name
+
+PARAMETERS = ("alpha", "beta", "gamma", "psi")
+ERRORS = ("alpha_sd", "beta_sd")
+
+_CONVENTIONS = {
+    "Ninthcell": PARAMETERS,
+    "mirt": ("a1", "d", "g", "u"),
+    "catR": ("a", "b", "c", "d"),
+}
+_ID_NAMES = ("item_id", "item", "id", "name", tables.ROW_NAMES)
+_FAMILY_NAMES = ("family", "template", "item_family", "item")
+_ALL_NAMES = tuple(dict.fromkeys(name for names in _CONVENTIONS.values() for name in names))
+# Columns that would change the curve, were they not in a convention that we read.
+_UNREAD = ("guessing", "guess", "lapse", "slip", "a2", "d1", "d2", "b1", "b2")
+_LARGEST = 1e4
+
+
+def read_parameters(source: Source, *, scaling: float = 1.0) -> pd.DataFrame:
+    """A row for each item: `item_id`, `alpha`, `beta`, `gamma`, `psi`, then what else there is.
+
+    `scaling` is the D that catR's `a` was estimated with, 1 or 1.702. `alpha_sd` and `beta_sd`
+    mark predicted parameters. `family` names the template of which an item is a clone. Other
+    columns follow under normalised names, as numbers where they hold only numbers.
+    """
+    table = tables.read_table(
+        source,
+        expect=_ID_NAMES + _ALL_NAMES,
+        name="the parameters" if isinstance(source, pd.DataFrame) and not source.attrs else None,
+    )
+    convention = _convention(table)
+    if table.empty:
+        raise InputError(f"{source_name(table)} has no items.")
+    id_column = tables.require_column(table, *_ID_NAMES)
+    ids = tables.texts(table, id_column)
+    refuse_rows(table, pd.Index(ids).duplicated(), id_column, "a duplicate of an earlier row.")
+    columns: dict[str, object] = {"item_id": ids}
+    columns |= zip(PARAMETERS, _convert(table, convention, scaling), strict=True)
+    for name in ERRORS:
+        if column := find_column(table, name):
+            columns[name] = errors = np.nan_to_num(tables.numbers(table, column, blank=True))
+            refuse_rows(table, (errors < 0) | (errors > 10), column, "but it must be from 0 to 10.")
+    others = table.drop(columns=id_column)
+    family = find_column(others, *_FAMILY_NAMES)
+    if family:
+        families = np.where(tables.blanks(table, family), ids, others[family])
+        columns["family"] = families.tolist()
+    taken = {family, tables.ROW_NAMES, *(find_column(table, name) for name in _ALL_NAMES + ERRORS)}
+    for column in others.columns:
+        if column not in taken:
+            columns.setdefault(tables.normalise(column) or column, _other_column(table, column))
+    return pd.DataFrame(columns)
+
+
+def to_items(frame: pd.DataFrame) -> Items:
+    """The items of a frame with `read_parameters`' columns."""
+    given = {name: frame[name].to_numpy(float) for name in PARAMETERS + ERRORS if name in frame}
+    return Items.of(**given, ids=tuple(map(str, frame["item_id"])))
+
+
+def to_mirt(frame: pd.DataFrame) -> pd.DataFrame:
+    """`item_id, a1, d, g, u`."""
+    items = to_items(frame)
+    columns = {"a1": items.alpha, "d": 0 - items.beta, "g": items.gamma, "u": 1 - items.psi}
+    return pd.DataFrame({"item_id": items.ids, **columns})
+
+
+def to_catr(frame: pd.DataFrame, *, scaling: float = 1.0) -> pd.DataFrame:
+    """`item_id, a, b, c, d`, for catR's D = `scaling`. An item with no slope has no `b`."""
+    items = to_items(frame)
+    difficulty = items.beta / np.where(items.alpha == 0, np.nan, items.alpha)
+    columns = {"a": items.alpha / scaling, "b": difficulty, "c": items.gamma, "d": 1 - items.psi}
+    return pd.DataFrame({"item_id": items.ids, **columns})
+
+
+def _convention(table: pd.DataFrame) -> tuple[str, ...]:
+    """The names that this table uses for slope, location, lower and upper asymptote."""
+    source = source_name(table)
+    present = [name for name in _ALL_NAMES if find_column(table, name)]
+    # mirt's coef(IRTpars = TRUE) gives a difficulty beside its own names for the asymptotes.
+    known = [*_CONVENTIONS.values(), ("a", "b", "g", "u")]
+    fitting = [names for names in known if set(present) <= set(names)]
+    complete = [names for names in fitting if set(names[:2]) <= set(present)]
+    choices = "; ".join(f"{', '.join(names)} ({who})" for who, names in _CONVENTIONS.items())
+    if not fitting:
+        raise InputError(
+            f"{source}: the columns {listing(present, 12)} belong to more than one convention, "
+            "so an intercept could be taken for a difficulty. (d is mirt's intercept but catR's "
+            f"upper asymptote.) Keep one set: {choices}."
+        )
+    if not complete:
+        raise InputError(
+            f"{source} needs a slope and a location from one convention: {choices}. "
+            "d is mirt's intercept but catR's upper asymptote, so each needs its partner. "
+            f"The columns are {listing(table.columns, 20)}."
+        )
+    if unread := find_column(table, *_UNREAD):
+        raise InputError(
+            f"{source}: {unread} looks like a parameter, but belongs to no convention for "
+            f"right-or-wrong items on one dimension. Rename or remove it: {choices}."
+        )
+    return complete[0]
+
+
+def _convert(table: pd.DataFrame, names: tuple[str, ...], scaling: float) -> list[Floats]:
+    has_difficulty = names[1] == "b"
+    if not (math.isfinite(scaling) and scaling > 0):
+        raise InputError(f"D is {scaling}, but it must be positive: usually 1 or 1.702.")
+    if scaling != 1 and not has_difficulty:
+        raise InputError(
+            f"{source_name(table)}: D applies only to the columns a and b. "
+            f"{names[0]} and {names[1]} are always on the logistic metric, where D is 1."
+        )
+
+    def take(name: str, low: float, high: float, default: float = math.nan) -> Floats:
+        column = find_column(table, name)
+        if column is None:
+            return np.full(len(table), default)
+        values = tables.numbers(table, column)
+        outside = (values < low) | (values > high)
+        refuse_rows(table, outside, column, f"but it must be from {low:g} to {high:g}.")
+        return values
+
+    alpha = scaling * take(names[0], -_LARGEST, _LARGEST)
+    location = take(names[1], -_LARGEST, _LARGEST)
+    beta = alpha * location if has_difficulty else location if names[1] == "beta" else 0 - location
+    gamma = take(names[2], 0, 1, default=0)
+    psi = take("psi", 0, 1, default=0) if names[3] == "psi" else 1 - take(names[3], 0, 1, default=1)
+    if (crossed := gamma + psi >= 1).any():
+        raise tables.row_error(
+            table,
+            int(crossed.argmax()),
+            f"the lower asymptote ({names[2]}) is not below the upper one ({names[3]}).",
+        )
+    return [alpha, beta, gamma, psi]
+
+
+def _other_column(table: pd.DataFrame, column: str) -> object:
+    """Numbers, unless that would lose something: a code such as 007 stays text."""
+    if not table[column].str.match(r"0\d|\d{16}").any():
+        with suppress(InputError):
+            values = tables.numbers(table, column, blank=True)
+            whole = (values % 1 == 0).all() and (np.abs(values) < 2**53).all()
+            return values.astype(np.int64) if whole else values
+    return table[column].tolist()

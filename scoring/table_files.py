@@ -1,0 +1,248 @@
+"""CSV and Excel files as Arrow columns of text, within stated limits."""
+
+import codecs
+import csv
+import re
+import zipfile
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, time
+from functools import lru_cache
+from typing import IO, Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.layout import (
+    PADDING,
+    SAMPLE_ROWS,
+    Header,
+    Rows,
+    find_header,
+    name_columns,
+    split_sample,
+)
+from ninthcell.scoring.progress import Progress
+
+MEGABYTE = 2**20
+_BLOCK_BYTES = 4 * MEGABYTE
+_SAMPLE_BYTES = MEGABYTE // 4
+CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_CERTAIN_DECIMAL_COMMA = re.compile(r"[-−+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Past any of these a file is refused."""
+
+    file_bytes: int = 2048 * MEGABYTE
+    rows: int = 50_000_000
+    columns: int = 10_000
+    cells: int = 400_000_000
+    workbook_bytes: int = 256 * MEGABYTE
+    """Of an .xlsx file once unpacked."""
+    workbook_cells: int = 10_000_000
+
+    def check_shape(self, source: str, rows: int, columns: int) -> None:
+        for count, limit, unit in (
+            (columns, self.columns, "columns"),
+            (rows, self.rows, "rows"),
+            (rows * columns, self.cells, "cells"),
+        ):
+            if count > limit:
+                raise InputError(f"{source} has more than {limit:,} {unit}, which is the limit.")
+
+
+class Request(NamedTuple):
+    source: str
+    expect: Collection[str]
+    header_optional: bool
+    limits: Limits
+    progress: Progress
+
+
+class Cells(NamedTuple):
+    table: Any
+    """An Arrow table of dictionary-coded text, with a row for each row below the header."""
+    row_numbers: pd.Index
+    decimal_comma: bool
+
+
+def read_cells(file: IO[bytes], request: Request) -> Cells:
+    size = file.seek(0, 2)
+    if size > request.limits.file_bytes:
+        raise InputError(
+            f"{request.source} is larger than {request.limits.file_bytes // MEGABYTE:,} MB, "
+            "which is the limit."
+        )
+    file.seek(0)
+    start = file.read(_SAMPLE_BYTES)
+    file.seek(0)
+    if start.startswith(b"PK\x03\x04"):
+        return _read_workbook(file, request)
+    try:
+        return _read_csv(file, start, size, request)
+    except (UnicodeDecodeError, csv.Error, pa.ArrowInvalid) as error:
+        if isinstance(error, UnicodeDecodeError) or "UTF8" in str(error):
+            raise _not_utf8(request.source) from error
+        raise InputError(
+            f"{request.source} cannot be read as a table: a quotation mark is never closed, "
+            "or a row is far too long."
+        ) from error
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as it would be written in a CSV file."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, bool):
+        return str(value).upper()
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def _not_utf8(source: str) -> InputError:
+    return InputError(f'{source} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.')
+
+
+def _read_csv(file: IO[bytes], start: bytes, size: int, request: Request) -> Cells:
+    sample = codecs.getincrementaldecoder("utf-8-sig")().decode(start)
+    if "\0" in sample:
+        raise _not_utf8(request.source)
+    separator, rows = split_sample(sample)
+    if size > len(start) and len(rows) > 1:
+        rows = rows[:-1]  # The sample may end within a row.
+    header = find_header(rows, request.expect, optional=request.header_optional)
+    if header is None:
+        raise InputError(f"{request.source} is empty.")
+    request.limits.check_shape(request.source, 0, len(header.names))
+    names = name_columns(header.names, request.source)
+    table, numbers = _parse_rows(file, size, separator, names, header.rows_above_data, request)
+    decimal_comma = separator == ";" or _shows_decimal_comma(rows)
+    return Cells(table, numbers, decimal_comma)
+
+
+def _shows_decimal_comma(rows: Rows) -> bool:
+    return any(_CERTAIN_DECIMAL_COMMA.fullmatch(cell) for row in rows for cell in row)
+
+
+def _parse_rows(
+    file: IO[bytes], size: int, separator: str, names: list[str], skip: int, request: Request
+) -> tuple[Any, pd.Index]:
+    """The rows below the header, and their numbers as a spreadsheet would show them."""
+    skipped: list[int] = []
+    ragged: list[Any] = []
+
+    def on_odd_row(row: Any) -> str:
+        if row.number > skip and row.text.strip(f'{separator}"\t\x1a{PADDING}'):
+            ragged.append(row)
+            return "error"
+        skipped.append(row.number)
+        return "skip"
+
+    batches, rows = [], 0
+    try:
+        for batch in pyarrow.csv.open_csv(
+            file,
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_odd_row,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, CODED_TEXT)),
+        ):
+            batches.append(batch)
+            rows += batch.num_rows
+            request.limits.check_shape(request.source, rows + len(skipped) - skip, len(names))
+            request.progress("Reading", min(len(batches) * _BLOCK_BYTES, size), size)
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise
+        raise InputError(
+            f"{request.source}, row {ragged[0].number}: {ragged[0].actual_columns} cells where "
+            f"the header has {len(names)}. Look for a missing or extra {separator!r}, "
+            "or an unclosed quotation mark."
+        ) from error
+    table = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, CODED_TEXT)))
+    above = skip - sum(number <= skip for number in skipped)
+    numbers = pd.RangeIndex(skip + 1, rows + len(skipped) + 1)
+    return table.slice(above), numbers.difference(pd.Index(skipped)) if skipped else numbers
+
+
+def _read_workbook(file: IO[bytes], request: Request) -> Cells:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _check_workbook_size(file, request)
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
+    except (zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError) as error:
+        raise InputError(f"{request.source} is not a readable .xlsx workbook.") from error
+    rows, header = _choose_sheet(sheets, request)
+    body = rows[header.rows_above_data :]
+    request.limits.check_shape(request.source, len(body), len(header.names))
+    columns = {
+        name: pa.array([cell_text(row[position]) for row in body], pa.string()).dictionary_encode()
+        for position, name in enumerate(name_columns(header.names, request.source))
+    }
+    numbers = pd.RangeIndex(header.rows_above_data + 1, len(rows) + 1)
+    return Cells(pa.table(columns), numbers, decimal_comma=False)
+
+
+def _choose_sheet(sheets: dict[str, Any], request: Request) -> tuple[Any, Header]:
+    headers = {}
+    for name, rows in sheets.items():
+        sample = [[cell_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
+        if header := find_header(sample, request.expect, optional=request.header_optional):
+            headers[name] = header
+    if not headers:
+        raise InputError(f"{request.source} is empty.")
+    most = max(header.hits for header in headers.values())
+    best = [name for name, header in headers.items() if header.hits == most]
+    if len(best) > 1:
+        raise InputError(
+            f"{request.source} has several sheets that could be the table ({', '.join(best)}). "
+            "Save the right one as a file of its own."
+        )
+    return sheets[best[0]], headers[best[0]]
+
+
+def _check_workbook_size(file: IO[bytes], request: Request) -> None:
+    """Calamine allocates the whole rectangle up to the farthest cell, so measure that first."""
+    limits = request.limits
+    with zipfile.ZipFile(file) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(f"{request.source} is an archive, not a CSV or .xlsx file.")
+        if sum(member.file_size for member in archive.infolist()) > limits.workbook_bytes:
+            raise InputError(
+                f"{request.source} unpacks to more than {limits.workbook_bytes // MEGABYTE} MB, "
+                "which is the limit for a workbook. Save it as CSV."
+            )
+        area = sum(_sheet_area(archive.read(name)) for name in archive.namelist())
+    if area > limits.workbook_cells:
+        raise InputError(
+            f"{request.source} spans more than {limits.workbook_cells:,} cells, which is the "
+            "limit for a workbook. Delete stray cells far from the table, or save it as CSV."
+        )
+
+
+def _sheet_area(xml: bytes) -> int:
+    # Only cells with content count: formatted empty ones end in "/>".
+    rows = columns = 0
+    for letters, digits in re.findall(rb"""\sr=["']([A-Za-z]{1,7})(\d{1,10})[^<>]*(?<!/)>""", xml):
+        rows = max(rows, int(digits))
+        columns = max(columns, _column_number(letters))
+    return rows * columns
+
+
+@lru_cache(maxsize=16_384)
+def _column_number(letters: bytes) -> int:
+    return sum((code - 64) * 26**power for power, code in enumerate(reversed(letters.upper())))
