@@ -29,10 +29,12 @@ _GUIDES = {
     Layout.GRID: "m42 6v108m36 0v-108m-72 36h108m0 36h-108",
     Layout.WHEEL: "m60 114v-51l54-31m-54 31-54-31",
 }
-_FRAME = '<path d="M1 1h358v358H1zM120 1v358M240 1v358M1 120h358M1 240h358" stroke="#8a8f98" stroke-width="2"/>'
-_QUESTION_MARK = (
-    '<path d="M288 289c0-16 24-16 24 0 0 9-12 9-12 19m0 13h0" stroke="#8a8f98" stroke-width="6"/>'
+_FRAME = (
+    '<g stroke="#8a8f98">'
+    '<path d="M1 1h358v358H1zM120 1v358M240 1v358M1 120h358M1 240h358" stroke-width="2"/>'
+    '<path d="M288 289c0-16 24-16 24 0 0 9-12 9-12 19m0 13h0" stroke-width="6"/></g>'
 )
+"""The lines between cells, and a question mark in the ninth."""
 
 
 class _Figure(NamedTuple):
@@ -65,7 +67,7 @@ class Artist:
         return cls(template, tuple(kinds), random.choice(PALETTES))
 
     def matrix(self, cells: Iterable[Cell]) -> str:
-        return self._svg(3 * CELL, list(cells), _FRAME + _QUESTION_MARK)
+        return self._svg(3 * CELL, list(cells), _FRAME)
 
     def options(self, cells: Iterable[Cell]) -> tuple[str, ...]:
         """Padded to one length, so that size says nothing even where one option is the median."""
@@ -93,7 +95,8 @@ class Artist:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{side}" height="{side}" '
             f'viewBox="0 0 {side} {side}" fill="none" stroke-linecap="round" '
             f'stroke-linejoin="round"><defs>{definitions}</defs>'
-            f'<path d="M0 0h{side}v{side}H0z" fill="#fff"/>{self._guides(corners)}{frame}{uses}</svg>'
+            f'<path d="M0 0h{side}v{side}H0z" fill="#fff"/>'
+            f"{self._guides(corners)}{frame}{uses}</svg>"
         )
 
     def _guides(self, corners: list[tuple[int, int]]) -> str:
