@@ -12,7 +12,9 @@ from ninthcell.scoring.adaptive.exposure import UNDEALT, Decks
 from ninthcell.scoring.adaptive.rules import AdaptiveRules
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.irt import Bools, Floats, Ints, normal_grid
+from ninthcell.scoring.item_times import NO_TIMES, expected_seconds
 from ninthcell.scoring.parameters import to_items
+from ninthcell.scoring.planning import checked, with_families
 
 Gains = NDArray[np.float32]
 """A row a person and a column an item. Single precision ranks as well, in half the time."""
@@ -61,18 +63,18 @@ class Sittings:
 class Selector:
     """Selects from one bank under one set of rules. It never changes, so threads may share it.
 
-    `parameters` has the columns of `read_parameters`, and `seconds` for selection per second.
+    `parameters` has the columns of `read_parameters`, and optionally `seconds`.
     Rows whose `alpha` is NaN are the new items. Items are named by row position throughout.
 
     Least expected posterior variance is van der Linden's (1998) criterion.
     """
 
     def __init__(self, parameters: pd.DataFrame, rules: AdaptiveRules) -> None:
-        self.rules = rules
+        self.rules = rules = checked(AdaptiveRules, rules)
         self.is_new: Bools = parameters["alpha"].isna().to_numpy()
         if self.is_new.all():
             raise InputError("An adaptive test needs items with parameters, and there are none.")
-        self._family, names = pd.factorize(parameters["family"].astype(str))
+        self._family, names = pd.factorize(with_families(parameters)["family"].astype(str))
         self._family_number = {name: number for number, name in enumerate(names)}
 
         known = ~self.is_new
@@ -91,7 +93,7 @@ class Selector:
             probability = np.exp(self._log_likelihood[RIGHT].T).clip(1e-5, 1 - 1e-5)
             self._curves = np.ascontiguousarray(probability, np.float32)
         if rules.criterion == "variance-per-second":
-            self._seconds = _expected_seconds(parameters, known)
+            self._seconds = _seconds_to_divide_by(parameters, known)
         opening_gains = self._gains(*self.start(1).posterior()[:2])[0]
         self._decks = Decks(np.where(known, opening_gains, _CLOSED), rules.max_exposure)
 
@@ -192,13 +194,14 @@ class Selector:
         scored, _, new = sittings.tally.T
         new_left = rules.new_items - new
         scored_left = np.where(ending, 0, np.maximum(certain - scored, 0))
-        return (new_left > 0) & (rng.random(len(new)) * (new_left + scored_left) < new_left)
+        turn: Bools = rng.random(len(new)) * (new_left + scored_left) < new_left
+        return turn & (new_left > 0)
 
 
-def _expected_seconds(parameters: pd.DataFrame, known: Bools) -> Gains:
-    seconds = parameters.reindex(columns=["seconds"])["seconds"].to_numpy(float)
-    if not (seconds[known] > 0).all():
-        raise InputError("Selection per second needs an expected time for every scored item.")
+def _seconds_to_divide_by(parameters: pd.DataFrame, known: Bools) -> Gains:
+    seconds = expected_seconds(parameters)[0]
+    if np.isnan(seconds[known]).any():
+        raise InputError(f"Selection per second {NO_TIMES}")
     return np.where(known, seconds, 1.0).astype(np.float32)
 
 
