@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ninthcell.scoring.errors import InputError
@@ -16,6 +17,9 @@ from ninthcell.scoring.trials import Trials
 _INTERVAL = np.array([0.025, 0.975])
 # The running integral is not accurate further out than this, which is 3.9 posterior SDs.
 _RAREST_DRAW = 5e-5
+# On a fixed form many people share a pattern. As a number in base 3, one of 39 items fits 63 bits.
+_MOST_ITEMS_IN_KEY = 39
+_FEWEST_TO_SHARE = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,13 @@ class Abilities:
 
 def estimate(trials: Trials, items: Items, *, progress: Progress = silent) -> Abilities:
     """One entry for each of `trials.people`. Items are matched by id."""
-    return _abilities(*_patterns(trials, items), progress)
+    patterns, used = _patterns(trials, items)
+    if len(used) > _MOST_ITEMS_IN_KEY or len(patterns.lengths) < _FEWEST_TO_SHARE:
+        return _abilities(patterns, used, progress)
+    examples, same_as = _distinct(patterns, len(used))
+    distinct = Patterns(patterns.codes, patterns.starts[examples], patterns.lengths[examples])
+    found = _abilities(distinct, used, progress)
+    return Abilities(*(column[same_as] for column in vars(found).values()))
 
 
 def trajectory(trials: Trials, items: Items, person: int = 0) -> Abilities:
@@ -72,15 +82,29 @@ def match_items(trials: Trials, items: Items) -> tuple[Items, Ints]:
 
 def _patterns(trials: Trials, items: Items) -> tuple[Patterns, Items]:
     used, rows = match_items(trials, items)
-    person, codes = trials.person, (2 * rows).astype(np.int32)[trials.item]
-    codes += trials.correct & ~trials.timed_out
+    person, codes = trials.person, (2 * rows).astype(np.int32).take(trials.item, mode="clip")
+    codes += trials.right
     if trials.fault.any():
         person, codes = person[trials.scored], codes[trials.scored]
     if (person[1:] < person[:-1]).any():
         order = np.argsort(person, kind="stable")
         person, codes = person[order], codes[order]
-    bounds = np.searchsorted(person, np.arange(len(trials.people) + 1, dtype=person.dtype))
-    return Patterns(codes, bounds[:-1], np.diff(bounds)), used
+    ends = np.flatnonzero(np.append(person[1:] != person[:-1], True)[: len(person)])
+    lengths = np.zeros(len(trials.people), dtype=np.intp)
+    lengths[person[ends]] = np.diff(ends, prepend=-1)
+    return Patterns(codes, lengths.cumsum() - lengths, lengths), used
+
+
+def _distinct(patterns: Patterns, items: int) -> tuple[Ints, Ints]:
+    """One person for each distinct pattern, and which of them each person is like."""
+    digits = np.outer(3 ** np.arange(items), [1, 2]).ravel()
+    answering = patterns.lengths > 0
+    keys = np.zeros(len(answering), dtype=np.int64)
+    keys[answering] = np.add.reduceat(digits[patterns.codes], patterns.starts[answering])
+    same_as, found = pd.factorize(keys)
+    examples = np.empty(len(found), dtype=np.intp)
+    examples[same_as] = np.arange(len(keys))
+    return examples, same_as
 
 
 def _abilities(patterns: Patterns, items: Items, progress: Progress) -> Abilities:

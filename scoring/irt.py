@@ -20,7 +20,8 @@ _ERROR_NODES = 21
 
 def logistic(x: Floats) -> Floats:
     """1 / (1 + exp(−x)), without overflow and accurate in both tails."""
-    return 1 / (1 + np.exp(np.minimum(-x, 700.0)))
+    odds_against: Floats = np.exp(np.minimum(-x, 700.0))
+    return 1 / (1 + odds_against)
 
 
 def normal_grid(points: int, limit: float) -> tuple[Floats, Floats]:

@@ -14,6 +14,7 @@ from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.irt import Bools, Floats, Ints
 from ninthcell.scoring.jspsych import read_jspsych
 from ninthcell.scoring.keys import Key, answers_for, mark
+from ninthcell.scoring.layout import spelling
 from ninthcell.scoring.progress import Progress, silent
 from ninthcell.scoring.tables import Source, find_column, listing, refuse_rows, source_name
 from ninthcell.scoring.trials import Trials
@@ -26,6 +27,19 @@ _OCCASION = ("wave", "block")
 _ENDINGS = ("answered", "timed_out", "technical_fault")
 _SECONDS = ("rt", "rt_s", "rt_sec", "rt_seconds", "response_time", "reaction_time")
 _MILLISECONDS = ("rt_ms", "response_time_ms", "reaction_time_ms")
+_FOCUS = ("focus_losses", "browser_interactions")
+_CONDITIONS = ("outcome", "scored", "small_window", "minimum_resolution", "all_loaded")
+_LONG_COLUMNS = (
+    _PERSON
+    + _ITEM
+    + _OUTCOME
+    + _CHOICE
+    + _OCCASION
+    + _SECONDS
+    + _MILLISECONDS
+    + _FOCUS
+    + _CONDITIONS
+)
 
 _NEEDS_KEY = "but it must be 1 or 0. If these are option numbers, give the key (--key)."
 
@@ -70,6 +84,7 @@ def load_responses(
         expect=_PERSON + _ITEM + _OUTCOME,
         name="the responses" if isinstance(source, pd.DataFrame) and not source.attrs else None,
         compact=True,
+        keep=_columns_used,
         progress=progress,
     )
     if find_column(table, *_ITEM, *_OUTCOME):
@@ -81,9 +96,20 @@ def _is_jspsych(path: Path) -> bool:
     return path.suffix.lower() == ".json" or os.path.isdir(path)  # noqa: PTH112 (never raises)
 
 
+def _columns_used(header: list[str]) -> list[str]:
+    if not {spelling(name) for name in _ITEM}.intersection(map(spelling, header)):
+        return header
+    used = {spelling(name) for name in _LONG_COLUMNS}
+    kept = [column for column in header if spelling(column) in used]
+    # A message about a missing column lists all that there are.
+    return (
+        kept if {spelling(name) for name in _PERSON}.intersection(map(spelling, kept)) else header
+    )
+
+
 def _read_long(table: pd.DataFrame, key: Key | None) -> Responses:
-    person, people, labels = _people(table, tables.require_column(table, *_PERSON))
-    item_column = tables.require_column(table, *_ITEM)
+    person_column, item_column = (tables.require_column(table, *each) for each in (_PERSON, _ITEM))
+    person, people, labels = _people(table, person_column)
     item, item_ids = tables.categories(table, item_column)
     if key is None:
         outcome_column, marks = _outcomes(table)
@@ -91,6 +117,7 @@ def _read_long(table: pd.DataFrame, key: Key | None) -> Responses:
         outcome_column = tables.require_column(table, *_CHOICE)
         marks = mark(table, outcome_column, answers_for(key, item_ids, ordered=False), item)
         _check_key_is_needed(table, [outcome_column])
+    tables.discard(table, person_column, item_column)
     rt = _times(table)
     timed_out, fault = _endings(table, outcome_column, marks, rt)
     small_window = _marked(table, "small_window", True) | _marked(
@@ -109,8 +136,9 @@ def _read_long(table: pd.DataFrame, key: Key | None) -> Responses:
     )
     unscored = _marked(table, "scored", False) & ~fault
     _refuse_duplicates(table, trials, ~(unscored | fault))
-    focus = find_column(table, "focus_losses", "browser_interactions")
+    focus = find_column(table, *_FOCUS)
     losses = np.nan_to_num(tables.numbers(table, focus, blank=True)) if focus else None
+    tables.discard(table, *table.columns)
     return Responses(
         trials.select(~unscored) if unscored.any() else trials,
         source_name(table),
@@ -280,7 +308,9 @@ def _marked(table: pd.DataFrame, name: str, value: bool) -> Bools:
 
 def _refuse_duplicates(table: pd.DataFrame, trials: Trials, counted: Bools) -> None:
     def pairs() -> Ints:
-        codes = trials.person * len(trials.item_ids)
+        small = len(trials.people) * len(trials.item_ids) < 2**31
+        codes: Ints = trials.person.astype(np.int32 if small else np.int64)
+        codes *= len(trials.item_ids)
         codes += trials.item
         return codes if counted.all() else codes[counted]
 

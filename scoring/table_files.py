@@ -5,7 +5,7 @@ import csv
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, time
 from functools import lru_cache
@@ -60,6 +60,7 @@ class Request(NamedTuple):
     source: str
     expect: Collection[str]
     header_optional: bool
+    keep: Callable[[list[str]], list[str]]
     limits: Limits
     progress: Progress
 
@@ -120,8 +121,17 @@ def _read_csv(file: IO[bytes], start: bytes, size: int, request: Request) -> Cel
     request.limits.check_shape(request.source, 0, len(header.names))
     names = name_columns(header.names, request.source)
     table, numbers = _parse_rows(file, size, separator, names, header.rows_above_data, request)
+    _refuse_open_quote(file, size, table, numbers, request.source)
     decimal_comma = separator == ";" or _shows_decimal_comma(rows)
     return Cells(table, numbers, decimal_comma)
+
+
+def _refuse_open_quote(file: IO[bytes], size: int, table: Any, rows: pd.Index, source: str) -> None:
+    """A quotation mark left open in the last column takes in all later rows without an error."""
+    file.seek(max(0, size - 64))
+    last_cell = table.columns[-1][-1].as_py() if len(rows) else ""
+    if re.search(r"[\r\n]\s*\S", last_cell) and not file.read().rstrip().endswith(b'"'):
+        raise InputError(f"{source}, row {rows[-1]}: a quotation mark is never closed.")
 
 
 def _shows_decimal_comma(rows: Rows) -> bool:
@@ -134,43 +144,65 @@ def _parse_rows(
     """The rows below the header, and their numbers as a spreadsheet would show them."""
     skipped: list[int] = []
     ragged: list[Any] = []
+    seen = 0
 
     def on_odd_row(row: Any) -> str:
-        if row.number > skip and row.text.strip(f'{separator}"\t\x1a{PADDING}'):
+        if seen + row.number > skip and row.text.strip(f'{separator}"\t{PADDING}'):
             ragged.append(row)
             return "error"
-        skipped.append(row.number)
+        skipped.append(seen + row.number)
         return "skip"
 
-    batches, rows = [], 0
-    try:
-        for batch in pyarrow.csv.open_csv(
-            file,
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=on_odd_row,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, CODED_TEXT)),
-        ):
-            batches.append(batch)
-            rows += batch.num_rows
-            request.limits.check_shape(request.source, rows + len(skipped) - skip, len(names))
-            request.progress("Reading", min(len(batches) * _BLOCK_BYTES, size), size)
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise
-        raise InputError(
-            f"{request.source}, row {ragged[0].number}: {ragged[0].actual_columns} cells where "
-            f"the header has {len(names)}. Look for a missing or extra {separator!r}, "
-            "or an unclosed quotation mark."
-        ) from error
-    table = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, CODED_TEXT)))
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=on_odd_row,
+    )
+    kept = {*request.keep(names), names[-1]}  # The last is where an open quotation mark shows.
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=dict.fromkeys(names, CODED_TEXT),
+        include_columns=[name for name in names if name in kept],
+    )
+    parts, rows = [], 0
+    for block in _blocks(file):
+        reading = pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=min(len(block) + 1, 2**30), column_names=names
+        )
+        try:
+            parts.append(pyarrow.csv.read_csv(block, reading, parsing, converting))
+        except pa.ArrowInvalid as error:
+            if not ragged:
+                raise
+            raise InputError(
+                f"{request.source}, row {seen + ragged[0].number}: {ragged[0].actual_columns} "
+                f"cells where the header has {len(names)}. Look for a missing or extra "
+                f"{separator!r}, or an unclosed quotation mark."
+            ) from error
+        rows += parts[-1].num_rows
+        seen = rows + len(skipped)
+        request.limits.check_shape(request.source, seen - skip, len(names))
+        request.progress("Reading", file.tell(), size)
     above = skip - sum(number <= skip for number in skipped)
-    numbers = pd.RangeIndex(skip + 1, rows + len(skipped) + 1)
-    return table.slice(above), numbers.difference(pd.Index(skipped)) if skipped else numbers
+    numbers = pd.RangeIndex(skip + 1, seen + 1)
+    return pa.concat_tables(parts).slice(above), numbers.difference(skipped)
+
+
+def _blocks(file: IO[bytes]) -> Iterator[Any]:
+    """Whole rows, a few megabytes at a time, in memory that Arrow owns.
+
+    Arrow's own streaming reads ahead on a thread. Given a Python file or Python's bytes, that
+    thread needs the interpreter, and aborts the process if it is exiting after an error.
+    """
+    while text := file.read(_BLOCK_BYTES):
+        block = pa.BufferOutputStream()
+        in_quotes = 0
+        while text:
+            block.write(text)
+            in_quotes ^= text.count(b'"') % 2
+            ends_row = text.endswith(b"\n") and not in_quotes
+            text = b"" if ends_row else file.readline()
+        yield block.getvalue()
 
 
 def _read_workbook(file: IO[bytes], request: Request) -> Cells:

@@ -10,7 +10,7 @@ rows are filtered or sorted.
 import io
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -44,6 +44,7 @@ __all__ = [
     "blanks",
     "booleans",
     "categories",
+    "discard",
     "find_column",
     "listing",
     "normalise",
@@ -77,6 +78,7 @@ def read_table(
     name: str | None = None,
     limits: Limits | None = None,
     compact: bool = False,
+    keep: Callable[[list[str]], list[str]] = list,
     progress: Progress = silent,
 ) -> pd.DataFrame:
     """A CSV file, workbook or DataFrame as text, without its title, empty rows and padding.
@@ -85,18 +87,18 @@ def read_table(
     With `header_optional`, a file with none of them has no header and columns `column_1` ….
     `name` is what errors call the source. Paths have FILE_LIMITS and uploads UPLOAD_LIMITS.
     `compact` saves time and memory by leaving columns coded or numeric: take them only through
-    this module's functions.
+    this module's functions. `keep` picks from the header those columns that are worth reading.
     """
     if isinstance(source, pd.DataFrame):
         name = name or source.attrs.get("source", "the table")
         table = _from_frame(source, name)
     elif isinstance(source, str | os.PathLike):
         name = name or os.fspath(source)
-        request = Request(name, expect, header_optional, limits or FILE_LIMITS, progress)
+        request = Request(name, expect, header_optional, keep, limits or FILE_LIMITS, progress)
         table = _from_cells(_read_path(Path(source), request))
     else:
         name = name or Path(str(getattr(source, "name", "the file"))).name
-        request = Request(name, expect, header_optional, limits or UPLOAD_LIMITS, progress)
+        request = Request(name, expect, header_optional, keep, limits or UPLOAD_LIMITS, progress)
         table = _from_cells(read_cells(source, request))
     if not compact:
         attrs = table.attrs
@@ -163,8 +165,11 @@ def categories(
     """Each row's position among the column's distinct texts, and those in order of appearance."""
     codes, values = _coded(table, column)
     distinct = _clean(values).dictionary_encode()
-    merged = distinct.indices.to_numpy()
-    positions, order = pd.factorize(merged[codes])
+    codes = distinct.indices.to_numpy()[codes]
+    order = pd.unique(codes)
+    rank = np.empty(len(values), dtype=np.intp)
+    rank[order] = np.arange(len(order))
+    positions = rank[codes]
     names = tuple(distinct.dictionary.take(order).to_pylist())
     if not blank and "" in names:
         refuse_rows(table, positions == names.index(""), column, "but it needs a value.")
@@ -210,6 +215,13 @@ def booleans(table: pd.DataFrame, column: str, *, blank: bool | None = None) -> 
     refuse_rows(table, truth < (0 if blank is None else -1), column, "but it must be 1 or 0.")
     result: Bools = truth != 0 if blank else truth == 1
     return result
+
+
+def discard(table: pd.DataFrame, *columns: str) -> None:
+    """Give back the memory of columns that have been taken from a large table."""
+    for column in columns:
+        del table[column]
+    pa.default_memory_pool().release_unused()
 
 
 def _read_path(path: Path, request: Request) -> Cells:
@@ -263,14 +275,26 @@ def _without_empty_parts(table: pd.DataFrame) -> pd.DataFrame:
     return table[~empty].rename_axis("row")
 
 
-def _coded(table: pd.DataFrame, column: str) -> tuple[NDArray[np.integer], Any]:
+def _coded(table: pd.DataFrame, column: str) -> tuple[Ints, Any]:
     """A column as positions in an Arrow array of texts, so that work is done once for each text."""
     series = table[column]
     if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.pyarrow_dtype == CODED_TEXT:
-        coded = _chunks(series).combine_chunks()
-        return coded.indices.to_numpy(), coded.dictionary
+        return _unify(_chunks(series).chunks)
     codes, distinct = pd.factorize(series, use_na_sentinel=False)
     return codes, as_text(pd.Series(distinct))
+
+
+def _unify(chunks: list[Any]) -> tuple[Ints, Any]:
+    """As Arrow's `combine_chunks`, which leaves twice the column's size in Arrow's memory pool."""
+    texts = pa.chunked_array([chunk.dictionary for chunk in chunks], pa.string())
+    distinct = texts.combine_chunks().dictionary_encode()
+    positions = distinct.indices.to_numpy()
+    codes: Ints = np.empty(sum(map(len, chunks)), dtype=positions.dtype)
+    row = 0
+    for chunk in chunks:
+        codes[row : row + len(chunk)] = positions[chunk.indices.to_numpy()]
+        row, positions = row + len(chunk), positions[len(chunk.dictionary) :]
+    return codes, distinct.dictionary
 
 
 def _chunks(series: pd.Series) -> Any:
