@@ -22,7 +22,7 @@ _GRID_CENTRES = (24, 60, 96)
 _GRID_RADIUS = 16
 # Each size is half as wide again as the one before.
 _LONE_RADII = (21, 32, 48)
-_RADII = (11, 17, 26)
+_RADII = (12, 18, 27)
 
 _GUIDES = {
     Layout.STILL: "",
@@ -60,10 +60,14 @@ class Artist:
     @classmethod
     def choose(cls, random: Random, template: Template, shape_set: ShapeSet) -> Self:
         count = template.n_elements
-        kinds = (
-            list(shape_set[:count]) if template.layout is Layout.GRID else [shape_set.solid] * count
-        )
-        random.shuffle(kinds)
+        if template.layout is Layout.GRID:
+            kinds = random.sample(shape_set[:count], count)
+        elif count == 4:
+            # Four of a kind in a square could be read as swapping both across and down.
+            one, other = random.sample(shape_set[:2], 2)
+            kinds = [one, other, other, one]
+        else:
+            kinds = [shape_set.solid] * count
         return cls(template, tuple(kinds), random.choice(PALETTES))
 
     def matrix(self, cells: Iterable[Cell]) -> str:

@@ -49,7 +49,7 @@ def families(seed: int) -> Iterator[list[Puzzle]]:
     comes twice.
     """
     random = Random(f"templates {seed}")
-    logics: set[tuple[object, ...]] = set()
+    logics = {template.logic for template in _PRACTICE}
     matrices = {puzzle.matrix for puzzle in practice(seed)}
     while True:
         for n_elements, n_rules in random.sample(COMPLEXITIES, len(COMPLEXITIES)):

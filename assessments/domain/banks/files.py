@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from unicodedata import normalize
@@ -31,13 +31,13 @@ _DAMAGE = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class SourceFile:
     path: PurePosixPath
     """Starts with the name of the folder or archive that was given, as messages should show it."""
     origin: Path
     """The archive that holds the file, or else the file itself."""
-    unpacked: bytes | None = None
+    unpacked: bytes | None = field(default=None, repr=False, hash=False)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -163,9 +163,9 @@ def _tar_members(archive: SourceFile, budget: _Budget) -> Iterator[tuple[PurePos
         tarfile.open(fileobj=_Metered(stream, archive), mode="r|") as opened,
     ):
         for member in opened:
-            budget.count(archive, member.size)
             # tar stores a second name for the same file as a hard link.
             is_copy = member.islnk() and member.linkname in contents
+            budget.count(archive, len(contents[member.linkname]) if is_copy else member.size)
             path = _member_path(archive, member.name, member.isfile() or member.isdir() or is_copy)
             if is_copy:
                 yield path, contents[member.linkname]

@@ -1,6 +1,7 @@
 """A bank of generated puzzles, with parameters predicted from their features."""
 
 from itertools import islice
+from secrets import randbelow
 
 import pandas as pd
 
@@ -15,8 +16,14 @@ from ninthcell.scoring.progress import Progress, silent
 MAX_TEMPLATES = 5_000
 
 
-def generate_bank(seed: int = 1, templates: int = 64, progress: Progress = silent) -> BankDraft:
-    """Six clones of each template, and three practice items. The same seed gives the same bank."""
+def generate_bank(
+    seed: int | None = None, templates: int = 64, progress: Progress = silent
+) -> BankDraft:
+    """Six clones of each template, and three practice items. The same seed gives the same bank.
+
+    Without a seed one is drawn, so that participants have not met the puzzles in another lab.
+    """
+    seed = randbelow(10**9) if seed is None else seed
     if not 1 <= templates <= MAX_TEMPLATES:
         raise InputError(f"A bank can have 1 to {MAX_TEMPLATES:,} templates, not {templates:,}.")
     items = [

@@ -59,7 +59,7 @@ def read_bank(
         raise InputError(
             f"Found no test items in {listing(path.name for path in given)}. Give the MaRs-IB's "
             "images, named like 6_M_ss1.png and 6_T1_ss1_pd.png, or a table with the columns "
-            "item_id, matrix, option_1, option_2 … and key."
+            "item_id, matrix, option_1, option_2 … and key. Archives may be .zip, .tar or .tar.gz."
             + "".join(
                 f" The columns of {source_name(table)} are {listing(table.columns, 12)}."
                 for table in list(tables.values())[:3]

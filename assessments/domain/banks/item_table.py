@@ -23,7 +23,7 @@ MAX_ITEMS = 10_000
 _ID = ("item_id", "item", "id")
 _MATRIX = ("matrix", "image", "stimulus")
 _KEY = ("key", "answer", "correct")
-_FAMILY = ("family", "template")
+_FAMILY = ("family", "template", "item")
 HEADINGS = (*_ID, *_MATRIX, *_KEY)
 PARAMETER_HEADINGS = (*PARAMETER_COLUMNS, "a1", "a", "b", "c", "d", "g", "u")
 
@@ -34,9 +34,7 @@ Feature = str | int | float
 
 
 def lists_items(table: pd.DataFrame) -> bool:
-    return bool(find_column(table, *_MATRIX)) or any(
-        _OPTION.fullmatch(tables.normalise(column)) for column in table.columns
-    )
+    return any(_OPTION.fullmatch(tables.normalise(column)) for column in table.columns)
 
 
 def parameter_columns(table: pd.DataFrame) -> list[str]:
@@ -57,7 +55,8 @@ def read_items(
         raise InputError(f"{source_name(table)} is over the limit of {MAX_ITEMS:,} items.")
     id_column, matrix, key = (require_column(table, *names) for names in (_ID, _MATRIX, _KEY))
     options = _option_columns(table)
-    family, practice = find_column(table, *_FAMILY), find_column(table, "practice")
+    family = find_column(table.drop(columns=id_column), *_FAMILY)
+    practice = find_column(table, "practice")
     ids = _labels(table, id_column, blank=False)
     tables.refuse_rows(table, pd.Index(ids).duplicated(), id_column, "as in an earlier row.")
     families = _labels(table, family, blank=True) if family else ids
@@ -79,7 +78,7 @@ def read_items(
         *options,
         *parameter_columns(table),
     }
-    features = _features(table, taken | {find_column(table, "family")})
+    features = _features(table, taken | {family})
     images = read_images(dict.fromkeys(file for row in files for file in row), progress)
     items = []
     for n, row in enumerate(files):

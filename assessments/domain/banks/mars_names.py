@@ -71,7 +71,9 @@ def _find_practice(
     files: Iterable[SourceFile], naming: str, pattern: re.Pattern[str], found: Found
 ) -> None:
     for file in files:
-        if match := pattern.fullmatch(str(file).lower()):
+        # A file that was named by itself shows its folder only on disk.
+        path = file.origin.as_posix() if file.unpacked is None else str(file)
+        if match := pattern.fullmatch(path.lower()):
             matrix = naming.format(n=int(match["n"]))
             images = [matrix, *(f"{matrix.rpartition('_')[0]}_T{n}" for n in range(1, 5))]
             found.practice[int(match["n"])] = images

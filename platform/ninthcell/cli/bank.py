@@ -38,7 +38,9 @@ def fetch(source: str, name: str | None, yes: bool) -> None:
 @click.option("--name", required=True, help="The bank's name. The mars- presets use mars-ib.")
 @click.option("--licence", "--license", default="", help="The terms of use of your own items.")
 @click.option("--credit", default="", help="Whom to credit for your own items.")
-@click.option("--scaling", default=1.0, help="D for parameters in catR's convention: 1 or 1.702.")
+@click.option(
+    "-D", "--scaling", default=1.0, help="D for parameters in catR's convention: 1 or 1.702."
+)
 def import_(paths: tuple[Path, ...], name: str, licence: str, credit: str, scaling: float) -> None:
     """Import the MaRs-IB, or a table of your own items, from files, folders or archives.
 
@@ -55,9 +57,9 @@ def import_(paths: tuple[Path, ...], name: str, licence: str, credit: str, scali
 
 @command.command()
 @click.option("--name", default="generated", show_default=True, help="The bank's name.")
-@click.option("--seed", default=1, show_default=True, help="The same seed gives the same bank.")
+@click.option("--seed", type=int, help="The same seed gives the same bank. Random by default.")
 @click.option("--templates", default=64, show_default=True, help="Each has six clones.")
-def generate(name: str, seed: int, templates: int) -> None:
+def generate(name: str, seed: int | None, templates: int) -> None:
     """Draw a bank of new puzzles. Their scores are provisional until they are calibrated."""
     check_bank_name(name)
     with progress_bar() as progress:
