@@ -12,6 +12,13 @@ os.environ.pop("REDIS_URL", None)
 # Playwright runs an event loop in the thread of the tests that use it.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
-from ninthcell.settings import *  # noqa: F403
+from ninthcell.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+# A file and not memory, so that a server started by a test shares the test's database.
+_database = DATABASES["default"]  # noqa: F405
+if "sqlite" in _database["ENGINE"]:
+    _database["TEST"] = {"NAME": str(_database["NAME"])}
+else:
+    _database["TEST"] = {"NAME": f"test_ninthcell_{os.getpid()}"}

@@ -1,3 +1,6 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+urlpatterns = [
+    path("", include(f"{__package__}.{part}.urls"))
+    for part in ("design", "watch", "results", "lab")
+]

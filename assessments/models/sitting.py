@@ -25,7 +25,7 @@ class Sitting(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="sittings", db_index=False)
     wave = models.ForeignKey(Wave, models.CASCADE, related_name="sittings")
     kind = models.CharField(max_length=10, choices=Kind)
-    # The browser's proof that this sitting is its own. Never shown or exported.
+    # How the browser names this sitting. Never shown or exported.
     token = models.CharField(max_length=32, unique=True)
     # A pseudonym, the same in every wave. Results name people by this alone.
     participant = models.CharField(max_length=16)

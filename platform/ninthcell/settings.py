@@ -22,6 +22,10 @@ PUBLIC_HOST = urlsplit(PUBLIC_URL).hostname or ""
 IS_PUBLIC = PUBLIC_HOST not in environment.LOOPBACK_HOSTS
 ALLOWED_HOSTS = [f"[{h}]" if ":" in h else h for h in (PUBLIC_HOST, *environment.LOOPBACK_HOSTS)]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+# Only these may say, in X-Forwarded-For and X-Forwarded-Proto, who is asking and how.
+TRUSTED_PROXIES = (
+    os.environ.get("NINTHCELL_TRUSTED_PROXIES", "127.0.0.1,::1").replace(",", " ").split()
+)
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 SECURE_HSTS_SECONDS = 365 * 86_400 if SESSION_COOKIE_SECURE else 0
 
@@ -98,7 +102,6 @@ else:
                 "timeout": 20,
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
             },
-            "TEST": {"NAME": DATA_FOLDER / "test.sqlite3"},
         }
     }
 
@@ -112,9 +115,6 @@ if REDIS_URL:
             "hosts": [{"address": REDIS_URL, "socket_timeout": 30, "socket_connect_timeout": 2}]
         },
     }
-
-# New sittings that one network address may start in a study within an hour.
-ARRIVALS_PER_ADDRESS = int(os.environ.get("NINTHCELL_ARRIVALS_PER_ADDRESS", 120))
 
 LOGGING = {
     "version": 1,

@@ -4,6 +4,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 import django
 from django.conf import settings
@@ -18,7 +19,11 @@ _MIGRATION_LOCK = 0x39C311
 
 def configure_django() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "ninthcell.settings"
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
     django.setup()
+    # Importing these registers the Celery application and the deployment checks.
+    import_module("ninthcell.celery")
+    import_module("ninthcell.deployment")
 
 
 def load_django() -> None:

@@ -2,4 +2,10 @@
 
 from django.urls import include, path
 
-urlpatterns = [path("", include("ninthcell.assessments.dashboard.urls"))]
+from ninthcell import health
+
+urlpatterns = [
+    path("healthz", health.alive),
+    path("readyz", health.ready),
+    path("", include("ninthcell.assessments.dashboard.urls")),
+]

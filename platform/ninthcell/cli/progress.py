@@ -1,5 +1,6 @@
 """Progress bars on standard error."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,8 @@ from ninthcell.scoring.progress import Progress
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A callback that draws a bar once the work has taken more than a second."""
-    with tqdm(delay=1, leave=False, mininterval=0.5, dynamic_ncols=True) as bar:
+    seconds = 0.2 if sys.stderr.isatty() else 2
+    with tqdm(delay=1, leave=False, mininterval=seconds, miniters=0, dynamic_ncols=True) as bar:
 
         def report(stage: str, done: int, total: int) -> None:
             bar.set_description_str(stage, refresh=False)

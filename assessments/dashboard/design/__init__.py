@@ -1,0 +1,1 @@
+"""Signing in, and designing and recruiting for a study."""

@@ -1,0 +1,1 @@
+"""Banks, calibration, planning and their jobs."""

@@ -1,0 +1,1 @@
+"""Watching a study: live, by item and by person."""

@@ -1,0 +1,149 @@
+"""Which items a person gets: balanced fixed plans, or adaptive selection."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ninthcell.assessments.domain.spec import Adaptive, Forms, Sets, TimedTest
+from ninthcell.scoring.adaptive import Selector
+from ninthcell.scoring.errors import InputError
+
+Tally = Mapping[str, int]
+"""Places held, by form name or item id."""
+
+
+class Assignment(NamedTuple):
+    form: str
+    items: list[str]
+
+    @property
+    def holds(self) -> list[str]:
+        """What this adds to the tally."""
+        return [self.form] if self.form else self.items
+
+
+class FormsDesign:
+    def __init__(self, design: Forms, table: pd.DataFrame) -> None:
+        self._shuffle = design.shuffle
+        self._forms = {name: [str(i) for i in items] for name, items in design.forms.items()}
+        self._family = dict(zip(table["item_id"], table["family"], strict=True))
+        for name, items in self._forms.items():
+            if unknown := [item for item in items if item not in self._family]:
+                raise InputError(f"form {name} lists {unknown[0]!r}, which is not in the bank")
+            _refuse_repeats([self._family[item] for item in items], f"in form {name}")
+        self._families = {n: {self._family[i] for i in items} for n, items in self._forms.items()}
+        self.families = set().union(*self._families.values())
+        self.length = max(map(len, self._forms.values()))
+
+    def lasts(self, sittings: int) -> bool:
+        """Whether, whichever forms a person has had, one with new templates is left."""
+        forms = self._families.values()
+        most_ruled_out = max(sum(bool(one & other) for other in forms) for one in forms)
+        return (sittings - 1) * most_ruled_out < len(forms)
+
+    def assign(self, tally: Tally, barred: Collection[str]) -> Assignment:
+        def cost(name: str) -> tuple[int, int, float]:
+            repeats = len(self._families[name].intersection(barred))
+            return repeats, tally.get(name, 0), random.random()
+
+        form = min(self._forms, key=cost)
+        items = [item for item in self._forms[form] if self._family[item] not in barred]
+        if self._shuffle:
+            random.shuffle(items)
+        return Assignment(form, items)
+
+
+class SetsDesign:
+    def __init__(self, design: Sets, table: pd.DataFrame) -> None:
+        self._swap_pairs = design.swap_pairs
+        self._sets = [[str(family) for family in families] for families in design.sets]
+        self._clones: dict[str, list[str]] = defaultdict(list)
+        for item, family in zip(table["item_id"], table["family"], strict=True):
+            self._clones[family].append(item)
+        listed = [family for families in self._sets for family in families]
+        if unknown := [family for family in listed if family not in self._clones]:
+            raise InputError(f"the family {unknown[0]!r} is not in the bank")
+        _refuse_repeats(listed, "among the sets")
+        self.families = set(listed)
+        self.length = len(self._sets)
+
+    def lasts(self, sittings: int) -> bool:
+        return sittings <= min(map(len, self._sets))
+
+    def assign(self, tally: Tally, barred: Collection[str]) -> Assignment:
+        open_sets = ([f for f in families if f not in barred] for families in self._sets)
+        items = [self._least_held(families, tally) for families in open_sets if families]
+        if self._swap_pairs:
+            for first in range(0, len(items) - 1, 2):
+                if random.getrandbits(1):
+                    items[first], items[first + 1] = items[first + 1], items[first]
+        return Assignment("", items)
+
+    def _least_held(self, families: list[str], tally: Tally) -> str:
+        """Ties go to the least held template, then to chance, which pairs the sets at random."""
+        held = {f: [tally.get(clone, 0) for clone in self._clones[f]] for f in families}
+        family = min(held, key=lambda f: (min(held[f]), sum(held[f]), random.random()))
+        least = min(held[family])
+        counted = zip(self._clones[family], held[family], strict=True)
+        return random.choice([clone for clone, count in counted if count == least])
+
+
+class AdaptiveDesign:
+    def __init__(self, design: Adaptive, table: pd.DataFrame) -> None:
+        self._selector = Selector(table, design.rules)
+        self._rules = design.rules
+        self._labels: list[str] = list(table["item_id"])
+        self._row = {label: row for row, label in enumerate(self._labels)}
+        self._rng = np.random.default_rng()
+        self.families = set(table["family"])
+        self._scored_families = table["family"][table["alpha"].notna()].nunique()
+        self.unscored = set(table["item_id"][table["alpha"].isna()])
+        self.length = design.rules.max_items + design.rules.new_items
+        if not self.lasts(1):
+            raise InputError(
+                f"{design.rules.max_items} items need as many families with parameters, "
+                f"and the bank has {self._scored_families}"
+            )
+
+    def lasts(self, sittings: int) -> bool:
+        return bool(sittings * self._rules.max_items <= self._scored_families)
+
+    def next_item(
+        self,
+        seen: Sequence[str],
+        correct: Sequence[bool | None],
+        barred: Collection[str],
+        seconds: float,
+    ) -> str | None:
+        given = [self._row[label] for label in seen]
+        row = self._selector.next_item(
+            given, correct, barred=barred, seconds=seconds, rng=self._rng
+        )
+        return None if row is None else self._labels[row]
+
+
+Design = FormsDesign | SetsDesign | AdaptiveDesign
+
+
+def build_design(block: TimedTest, table: pd.DataFrame) -> Design:
+    """`table` is the bank's `item_table`. Raises InputError if the design does not fit it."""
+    try:
+        match block.design:
+            case Forms():
+                return FormsDesign(block.design, table)
+            case Sets():
+                return SetsDesign(block.design, table)
+            case Adaptive():
+                return AdaptiveDesign(block.design, table)
+    except InputError as error:
+        raise InputError(f"Block {block.name}: {str(error).rstrip('.')}.") from error
+
+
+def _refuse_repeats(families: list[str], where: str) -> None:
+    family, count = Counter(families).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"the family {family!r} appears twice {where}")

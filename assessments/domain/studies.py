@@ -1,0 +1,236 @@
+"""Creating and changing studies. Whatever changes after opening is logged with who and why."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+from msgspec.structs import replace
+
+from ninthcell.assessments.domain.bank_store import item_table
+from ninthcell.assessments.domain.designs import FormsDesign, SetsDesign, build_design
+from ninthcell.assessments.domain.names import check_name
+from ninthcell.assessments.domain.spec import StudySpec, from_data, to_data
+from ninthcell.assessments.models import (
+    Bank,
+    BlockBank,
+    LogEntry,
+    Membership,
+    ParameterSet,
+    Places,
+    Sitting,
+    Study,
+    Wave,
+)
+from ninthcell.scoring.errors import InputError
+
+# What may still change once a study has opened. The rest is what participants saw.
+_UNFROZEN = ("contact", "abandon_minutes", "exclusions", "waves", "recruitment")
+_FROZEN_WITHIN = ("recruitment.source", "recruitment.id_parameter")
+
+
+def spec_of(study: Study) -> StudySpec:
+    return from_data(study.spec)
+
+
+def usable_banks(user: User | None) -> QuerySet[Bank]:
+    """Shared banks, the user's own, and those of studies they work on. None is the command line."""
+    if user is None or user.is_superuser:
+        return Bank.objects.all()
+    through_study = BlockBank.objects.filter(study__memberships__user=user).values("bank")
+    return Bank.objects.filter(Q(owner=None) | Q(owner=user) | Q(pk__in=through_study))
+
+
+def find_bank(name: str, user: User | None) -> Bank:
+    if bank := usable_banks(user).filter(name=name).first():
+        return bank
+    hint = (
+        "Run `ninthcell bank fetch mars-ib`." if name == "mars-ib" else "See `ninthcell bank list`."
+    )
+    raise InputError(f"There is no bank named {name!r}. {hint}")
+
+
+def find_study(name: str) -> Study:
+    if study := Study.objects.filter(name=name).first():
+        return study
+    raise InputError(f"There is no study named {name!r}. See `ninthcell study list`.")
+
+
+def log(study: Study, user: User | None, what: str, why: str = "") -> None:
+    who = user.get_username() if user else "command line"
+    LogEntry.objects.create(study=study, who=who, what=what, why=why)
+
+
+@transaction.atomic
+def create_study(name: str, spec: StudySpec, user: User | None = None) -> Study:
+    """A draft, owned by `user`."""
+    check_name(name, "study")
+    if Study.objects.filter(name__iexact=name).exists():
+        raise InputError(f"A study named {name!r} already exists. Choose another name.")
+    spec = _with_codes(from_data(to_data(spec)))
+    study = Study.objects.create(name=name, spec=to_data(spec))
+    _attach_banks(study, spec, user)
+    _attach_waves(study, spec)
+    if user:
+        Membership.objects.create(study=study, user=user, role=Membership.Role.OWNER)
+    log(study, user, "Created the study")
+    return study
+
+
+@transaction.atomic
+def change_spec(study: Study, spec: StudySpec, user: User | None, why: str = "") -> None:
+    _lock(study)
+    spec = _with_codes(from_data(to_data(spec)))
+    changes = list(_differences(to_data(spec_of(study)), to_data(spec)))
+    if not changes:
+        return
+    frozen = [path for path, _, _ in changes if _is_frozen(path)]
+    affects_verdicts = any(_affects_verdicts(path) for path, _, _ in changes)
+    if study.opened_at and frozen:
+        raise InputError(f"`{frozen[0]}` was frozen when the study opened. Copy the study instead.")
+    if study.opened_at and affects_verdicts and not why.strip():
+        raise InputError("Give a reason for changing the exclusion rules of an opened study.")
+    if frozen:
+        # Only previews and rehearsals can exist, and they followed the old design.
+        discard_sittings(study, Sitting.Kind.PREVIEW, Sitting.Kind.SIMULATED)
+    study.spec = to_data(spec)
+    _attach_banks(study, spec, user)
+    _attach_waves(study, spec)
+    _save(study, "spec")
+    if affects_verdicts:
+        request_scoring(study.sittings.all())
+    if study.opened_at:
+        log(study, user, "; ".join(f"{p}: {old} → {new}" for p, old, new in changes), why)
+
+
+@transaction.atomic
+def set_status(study: Study, status: str, user: User | None) -> None:
+    """Pausing and closing turn newcomers away. People who have consented can always finish."""
+    _lock(study)
+    if status == Study.Status.DRAFT or (status != Study.Status.OPEN and not study.opened_at):
+        raise InputError("A draft can only be opened, and an opened study cannot become a draft.")
+    study.status = status
+    study.opened_at = study.opened_at or timezone.now()
+    _save(study, "status", "opened_at")
+    log(study, user, f"Set the study to {status}")
+
+
+@transaction.atomic
+def rescore(
+    study: Study, block: str, parameters: ParameterSet, user: User | None, why: str
+) -> None:
+    """Score a block, past sittings too, with another version of its bank's parameters."""
+    _lock(study)
+    pinned = study.block_banks.filter(block=block, bank=parameters.bank)
+    if not pinned.update(parameter_set=parameters):
+        raise InputError(f"Block {block} does not use the bank {parameters.bank.name}.")
+    _attach_banks(study, spec_of(study), user)
+    _save(study)
+    request_scoring(study.sittings.all())
+    log(study, user, f"Rescored block {block} with parameters {parameters}", why)
+
+
+@transaction.atomic
+def override_verdict(sitting: Sitting, excluded: bool | None, user: User | None, why: str) -> None:
+    """None goes back to the rules' verdict."""
+    if not why.strip():
+        raise InputError("Give a reason for overriding a verdict.")
+    Sitting.objects.filter(pk=sitting.pk).update(override=excluded)
+    announce_data(sitting.study_id)
+    verb = {True: "Excluded", False: "Retained", None: "Restored the rules' verdict on"}[excluded]
+    log(sitting.study, user, f"{verb} {sitting.participant} in wave {sitting.wave.number}", why)
+
+
+@transaction.atomic
+def discard_sittings(study: Study, *kinds: Sitting.Kind) -> None:
+    assert Sitting.Kind.REAL not in kinds
+    study.sittings.filter(kind__in=kinds).delete()
+    Places.objects.filter(wave__study=study, kind__in=kinds).update(held=0, tally={})
+    announce_data(study.pk)
+
+
+def request_scoring(sittings: QuerySet[Sitting]) -> None:
+    """The next sweep hands these to a worker."""
+    sittings.update(needs_scoring=True, revision=F("revision") + 1)
+
+
+def announce_data(study_id: int) -> None:
+    """Tell dashboards that the study's sittings have changed."""
+    Study.objects.filter(pk=study_id).update(data_revision=F("data_revision") + 1)
+
+
+def _lock(study: Study) -> None:
+    study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
+
+
+def _save(study: Study, *fields: str) -> None:
+    study.revision += 1
+    study.save(update_fields=["revision", *fields])
+
+
+def _with_codes(spec: StudySpec) -> StudySpec:
+    codes = {
+        name: getattr(spec.recruitment, name) or secrets.token_hex(4).upper()
+        for name in ("completion_code", "no_consent_code", "unfit_device_code")
+    }
+    return replace(spec, recruitment=replace(spec.recruitment, **codes))
+
+
+def _attach_banks(study: Study, spec: StudySpec, user: User | None) -> None:
+    """Pin each block's bank and parameters, and check that its design fits them."""
+    study.block_banks.exclude(block__in=[block.name for block in spec.tests]).delete()
+    # A wave that forbids repeats must find new templates after all the waves before it.
+    sittings = max((n for n, w in enumerate(spec.waves, 1) if not w.allow_repeats), default=1)
+    fixed_families: Counter[tuple[str, str]] = Counter()
+    for block in spec.tests:
+        pinned = study.block_banks.filter(block=block.name, bank__name=block.bank).first()
+        if pinned is None:
+            bank = find_bank(block.bank, user)
+            pinned, _ = study.block_banks.update_or_create(
+                block=block.name, defaults={"bank": bank, "parameter_set": bank.latest_parameters()}
+            )
+        design = build_design(block, item_table(pinned.bank, pinned.parameter_set))
+        if not design.lasts(sittings):
+            raise InputError(
+                f"Block {block.name} has too few templates for {sittings} waves without repeats. "
+                "Use forms that share no template (preset mars-retest), or allow repeats."
+            )
+        if isinstance(design, FormsDesign | SetsDesign):
+            fixed_families.update((block.bank, family) for family in design.families)
+    if shared := [family for (_, family), count in fixed_families.items() if count > 1]:
+        raise InputError(
+            f"Two blocks use the family {shared[0]!r}, which nobody should meet twice."
+        )
+
+
+def _attach_waves(study: Study, spec: StudySpec) -> None:
+    dropped = study.waves.filter(number__gt=len(spec.waves))
+    if dropped.filter(sittings__kind=Sitting.Kind.REAL).exists():
+        raise InputError("A wave that people have entered cannot be removed.")
+    dropped.delete()
+    for number in range(study.waves.count() + 1, len(spec.waves) + 1):
+        wave = Wave.objects.create(study=study, number=number)
+        Places.objects.bulk_create(Places(wave=wave, kind=kind) for kind in Sitting.Kind)
+
+
+def _differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(old, list) and isinstance(new, list):
+        old, new = dict(enumerate(old, 1)), dict(enumerate(new, 1))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
+    elif old != new:
+        yield path, old, new
+
+
+def _affects_verdicts(path: str) -> bool:
+    return path.startswith("exclusions.") or (path.count(".") == 2 and path.endswith(".screened"))
+
+
+def _is_frozen(path: str) -> bool:
+    unfrozen = path.split(".")[0] in _UNFROZEN or _affects_verdicts(path)
+    return path in _FROZEN_WITHIN or not unfrozen
