@@ -195,7 +195,8 @@ class Selector:
         new_left = rules.new_items - new
         scored_left = np.where(ending, 0, np.maximum(certain - scored, 0))
         turn: Bools = rng.random(len(new)) * (new_left + scored_left) < new_left
-        return turn & (new_left > 0)
+        turn &= new_left > 0
+        return turn
 
 
 def _seconds_to_divide_by(parameters: pd.DataFrame, known: Bools) -> Gains:

@@ -16,8 +16,10 @@ from ninthcell.scoring.irt import Bools, Floats
 class Scope(Enum):
     EACH = auto()
     """Each form's sums lie within the bounds."""
+    DISTINCT = auto()
+    """As EACH, with an upper bound of 1 on sums that count separate groups of items."""
     TOGETHER = auto()
-    """The sums over all forms do."""
+    """The sums over all forms lie within the bounds."""
     ALIKE = auto()
     """No two forms' sums differ by more than `upper`."""
     SAME = auto()
@@ -38,7 +40,7 @@ class Constraint:
 def constraints_of(
     bank: pd.DataFrame, information: Floats, specification: Specification
 ) -> list[Constraint]:
-    """The first is the length. `bank` has `accuracy` and `seconds`, beside the parameters."""
+    """Length comes first, then templates. `bank` has `accuracy` and `seconds` too."""
     forms, length = specification.forms, specification.length
     shape = f"{forms} forms of {length} different items" if forms > 1 else f"{length} items"
     constraints = [
@@ -57,7 +59,7 @@ def constraints_of(
 def _templates(bank: pd.DataFrame, specification: Specification) -> Iterator[Constraint]:
     families = _groups(bank, ["family"])
     name = f"one clone per template in a form (the bank has {families.shape[0]} templates)"
-    yield Constraint(name, Scope.EACH, families, upper=1)
+    yield Constraint(name, Scope.DISTINCT, families, upper=1)
     if specification.match and specification.templates != "same":
         raise InputError("Matching clones across forms needs the same templates in all forms.")
     if specification.templates == "disjoint":

@@ -15,7 +15,10 @@ from ninthcell.scoring.irt import Bools, Floats, Ints
 
 Singles = NDArray[np.float32]
 
+_SUMS = (Scope.EACH, Scope.ALIKE)
 _PATIENCE_PER_FORM = 1500
+_TIME_KEPT = 0.5
+"""For the whole program, which gets less if there is nothing yet to start it from."""
 _SPELL = 200
 _MOST_MOVES = 20_000
 """Weighed in one step. More would take longer than they gain."""
@@ -61,7 +64,7 @@ class _Groups:
         forms = len(members)
         counts = np.zeros((forms + 1, self._none + 1), np.intp)
         np.add.at(counts, (np.arange(forms)[:, None], self.group[members]), 1)
-        if self._constraint.scope is Scope.EACH:
+        if self._constraint.scope is Scope.DISTINCT:
             full = counts >= self._constraint.upper
             allowed |= ~(full[form, entering] | full[source, leaving])
             return allowed
@@ -86,8 +89,7 @@ def deal(
     candidates = np.concatenate([pool, spares])
     search = _Tabu(worth[candidates], constraints, candidates, len(pool), forms)
     best, best_worth, idle = None, -np.inf, 0
-    # The whole program needs the rest of the time, unless there is nothing yet to start it from.
-    reserve = clock.left / 2
+    reserve = clock.left * _TIME_KEPT
     patience = min(_PATIENCE_PER_FORM * forms, len(candidates) ** 2)
     while idle < patience and best_worth < enough:
         clock.tick()
@@ -115,8 +117,8 @@ class _Tabu:
         used: int,
         forms: int,
     ) -> None:
-        self._sums = _Sums([c for c in constraints if _is_sum(c)], candidates)
-        self._groups = [_Groups(c, candidates) for c in constraints if not _is_sum(c)]
+        self._sums = _Sums([c for c in constraints if c.scope in _SUMS], candidates)
+        self._groups = [_Groups(c, candidates) for c in constraints if c.scope not in _SUMS]
         self._worth = worth
         self._worth_unit = max(float(worth.std()), 1e-3)
         # Dealt round in order of template, no form gets two clones of one.
@@ -188,8 +190,3 @@ class _Tabu:
         rest = 2 + self._rng.integers(longest, size=2)
         self._free_at[[leaving, entering]] = self._steps + rest
         self._measure()
-
-
-def _is_sum(constraint: Constraint) -> bool:
-    single = constraint.weights.shape[0] == 1
-    return constraint.scope is Scope.ALIKE or (constraint.scope is Scope.EACH and single)

@@ -161,7 +161,7 @@ class Program:
             self._add_rows(together, constraint.lower, constraint.upper)
             return
         rows: Any = sparse.block_diag([weights] * self._copies)
-        if constraint.scope is not Scope.EACH:
+        if constraint.scope in (Scope.ALIKE, Scope.SAME):
             # Each sum gets a floor, which every form exceeds by no more than the tolerance.
             sums = weights.shape[0]
             between = sparse.coo_array((rows.shape[0], self._highs.getNumCol() - self._choices))

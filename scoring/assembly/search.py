@@ -64,9 +64,10 @@ class Search:
         if left_out <= self._value(first.chosen) * (1 + gap):
             return Outcome(first.chosen, max(first.bound, left_out))
         candidates = self._able_to_beat(first.chosen, ceilings)
-        return self._program(pooled=True, candidates=candidates).solve(
+        second = self._program(pooled=True, candidates=candidates).solve(
             self.clock, gap=gap, share=share, start=first.chosen
         )
+        return Outcome(max(first.chosen, second.chosen, key=self._value), second.bound)
 
     def _deal(self, pool: Ints, ceilings: Floats, enough: float) -> Bools | None:
         ranked = np.argsort(-ceilings, kind="stable")
@@ -85,8 +86,7 @@ class Search:
     ) -> tuple[Bools | None, float]:
         whole = self._program(pooled=False, candidates=self._able_to_beat(best, ceilings))
         outcome = whole.solve(self.clock, gap=self.gap, enough=bound / (1 + self.gap), start=best)
-        if self._value(outcome.chosen) > self._value(best):
-            best = outcome.chosen
+        best = max(best, outcome.chosen, key=self._value)
         return best, max(min(bound, outcome.bound), self._value(best))
 
     def _able_to_beat(self, chosen: Bools | None, ceilings: Floats) -> Ints:
