@@ -9,6 +9,7 @@ from ninthcell.assessments.domain.bank_store import save_bank
 from ninthcell.assessments.domain.banks import generate_bank, read_bank
 from ninthcell.startup import configure_django
 from tests.servers import Server, database_environment
+from tests.services import postgres, postgres_url  # noqa: F401
 from tests.shared import shared
 
 

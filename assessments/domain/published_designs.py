@@ -1,4 +1,4 @@
-"""The designs of Zorowitz, Chierchia, Blakemore and Daw (2023), as template/distractor/shape set."""
+"""The designs of Zorowitz et al. (2023). Forms list template/distractor/shape set."""
 
 SHORT_FORMS = {
     "SF1": "55/pd/2 66/pd/1 30/pd/1 58/md/2 45/pd/3 29/pd/3 "

@@ -129,7 +129,7 @@ class WaveSpec(Table, frozen=True):
     opens: Moment | None = None
     closes: Moment | None = None
     audience: Literal["anyone", "list", "finished", "usable"] = "anyone"
-    """Anyone with the link, the wave's allowlist, or who finished or was usable in the last wave."""
+    """Anyone with the link, the allowlist, or who finished or was usable in the wave before."""
     allow_repeats: bool = False
     """Let people meet templates from their other waves."""
     completion_code: Code = ""

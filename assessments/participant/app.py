@@ -1,6 +1,6 @@
 """`/s/KEY/`: GET for the page and POST for each message.
 
-This is bare ASGI, in front of Django. A view would cost a thread switch and a commit for each answer.
+This is bare ASGI, in front of Django. A view would cost each answer a thread and a commit.
 """
 
 import asyncio
