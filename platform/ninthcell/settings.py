@@ -58,7 +58,8 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "django.template.context_processors.request",
-            ]
+            ],
+            "libraries": {"shell": "ninthcell.assessments.dashboard.shell"},
         },
     }
 ]
