@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Max
 
 from ninthcell.assessments.domain.names import check_name
 from ninthcell.assessments.models import Bank, Item, ParameterSet, Stimulus
@@ -15,6 +16,7 @@ from ninthcell.scoring.errors import InputError
 
 PARAMETER_COLUMNS = ("alpha", "beta", "gamma", "psi", "alpha_sd", "beta_sd")
 _IMAGES_PER_COMMIT = 200
+_LARGEST_ERROR = 1e4
 
 
 class Image(NamedTuple):
@@ -94,8 +96,10 @@ def save_bank(name: str, draft: BankDraft, owner: User | None = None) -> Bank:
 
 
 @transaction.atomic
-def add_parameters(bank: Bank, parameters: pd.DataFrame, source: str) -> ParameterSet:
-    """Store a new version. `seconds`, each item's expected time, is kept if present."""
+def add_parameters(
+    bank: Bank, parameters: pd.DataFrame, source: str, owner: User | None = None
+) -> ParameterSet:
+    """Store a new version, with standard errors and expected `seconds` where it has them."""
     unknown = sorted(set(parameters["item_id"]) - set(bank.items.values_list("label", flat=True)))
     if unknown:
         raise InputError(f"The bank {bank.name} has no item {', '.join(unknown[:5])}.")
@@ -105,10 +109,14 @@ def add_parameters(bank: Bank, parameters: pd.DataFrame, source: str) -> Paramet
         columns[name] = list(values.fillna(0.0) if name.endswith("_sd") else values)
     if "seconds" in parameters and parameters["seconds"].notna().all():
         columns["seconds"] = list(parameters["seconds"])
-    latest = Bank.objects.select_for_update().get(pk=bank.pk).latest_parameters()
+    for name in parameters.columns.intersection(["alpha_se", "beta_se"]):
+        errors = pd.to_numeric(parameters[name], errors="coerce")
+        columns[name] = list(errors.where(errors.between(0, _LARGEST_ERROR), 0.0))
+    versions = Bank.objects.select_for_update().get(pk=bank.pk).parameter_sets
     return ParameterSet.objects.create(
         bank=bank,
-        version=latest.version + 1 if latest else 1,
+        owner=owner,
+        version=versions.aggregate(last=Max("version", default=0))["last"] + 1,
         source=source,
         provisional=any(columns["beta_sd"]) or any(columns["alpha_sd"]),
         columns=columns,

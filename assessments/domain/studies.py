@@ -45,6 +45,15 @@ def usable_banks(user: User | None) -> QuerySet[Bank]:
     return Bank.objects.filter(Q(owner=None) | Q(owner=user) | Q(pk__in=through_study))
 
 
+def usable_parameters(bank: Bank, user: User | None) -> QuerySet[ParameterSet]:
+    """The bank's public versions, the user's own, and those that score studies they work on."""
+    versions = bank.parameter_sets.order_by("-version")
+    if user is None or user.is_superuser:
+        return versions
+    in_use = BlockBank.objects.filter(study__memberships__user=user).values("parameter_set")
+    return versions.filter(Q(owner=None) | Q(owner=user) | Q(pk__in=in_use))
+
+
 def find_bank(name: str, user: User | None) -> Bank:
     if bank := usable_banks(user).filter(name=name).first():
         return bank
@@ -66,13 +75,19 @@ def log(study: Study, user: User | None, what: str, why: str = "") -> None:
 
 
 @transaction.atomic
-def create_study(name: str, spec: StudySpec, user: User | None = None) -> Study:
-    """A draft, owned by `user`."""
+def create_study(
+    name: str, spec: StudySpec, user: User | None = None, parameters: ParameterSet | None = None
+) -> Study:
+    """A draft, owned by `user`. Blocks on the bank of `parameters` take that version."""
     check_name(name, "study")
     if Study.objects.filter(name__iexact=name).exists():
         raise InputError(f"A study named {name!r} already exists. Choose another name.")
     spec = _with_codes(from_data(to_data(spec)))
     study = Study.objects.create(name=name, spec=to_data(spec))
+    for block in spec.tests:
+        if parameters and block.bank == parameters.bank.name:
+            bank = find_bank(block.bank, user)
+            study.block_banks.create(block=block.name, bank=bank, parameter_set=parameters)
     _attach_banks(study, spec, user)
     _attach_waves(study, spec)
     if user:

@@ -39,7 +39,8 @@ class Bank(models.Model):
         return self.name
 
     def latest_parameters(self) -> "ParameterSet | None":
-        return self.parameter_sets.order_by("version").last()
+        """The version that new studies take."""
+        return self.parameter_sets.filter(owner=None).order_by("version").last()
 
 
 class Item(models.Model):
@@ -68,6 +69,8 @@ class ParameterSet(models.Model):
     provisional = models.BooleanField()
     # Column name to values; `domain.bank_store` reads and writes it.
     columns = models.JSONField()
+    # A version with an owner is private, and no study takes it unless someone chooses it.
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
