@@ -1,5 +1,7 @@
+from ninthcell.assessments.models.account import AccountInvitation, PasswordAttempt
 from ninthcell.assessments.models.bank import Bank, Item, ParameterSet, Stimulus
 from ninthcell.assessments.models.job import Job, JobFile
+from ninthcell.assessments.models.payment import Payment, Payout, Submission
 from ninthcell.assessments.models.response import AnswerSheet, Response
 from ninthcell.assessments.models.score import Score
 from ninthcell.assessments.models.sitting import Places, Sitting
@@ -11,8 +13,10 @@ from ninthcell.assessments.models.study import (
     Study,
     Wave,
 )
+from ninthcell.assessments.models.summary import SummaryShare, WaveSummary
 
 __all__ = [
+    "AccountInvitation",
     "AnswerSheet",
     "Bank",
     "BlockBank",
@@ -23,11 +27,17 @@ __all__ = [
     "LogEntry",
     "Membership",
     "ParameterSet",
+    "PasswordAttempt",
+    "Payment",
+    "Payout",
     "Places",
     "Response",
     "Score",
     "Sitting",
     "Stimulus",
     "Study",
+    "SummaryShare",
+    "Submission",
     "Wave",
+    "WaveSummary",
 ]
