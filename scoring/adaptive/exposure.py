@@ -1,4 +1,4 @@
-"""Exposure control with a ceiling that holds for any bank, and needs no record of other people.
+"""Exposure control with a ceiling, which needs no record of other people.
 
 Each sitting is dealt one of 20 overlapping decks and takes its best items from that deck. An item
 in 9 decks thus reaches at most 9 people in 20. This is item-ineligibility control (van der Linden
