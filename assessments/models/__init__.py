@@ -36,8 +36,8 @@ __all__ = [
     "Sitting",
     "Stimulus",
     "Study",
-    "SummaryShare",
     "Submission",
+    "SummaryShare",
     "Wave",
     "WaveSummary",
 ]
