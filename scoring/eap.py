@@ -14,7 +14,7 @@ from ninthcell.scoring.progress import Progress, silent
 from ninthcell.scoring.tables import listing
 from ninthcell.scoring.trials import Trials
 
-_INTERVAL = np.array([0.025, 0.975])
+_INTERVAL = np.array([[0.025], [0.975]])
 # The running integral is not accurate further out than this, which is 3.9 posterior SDs.
 _RAREST_DRAW = 5e-5
 # On a fixed form many people share a pattern. As a number in base 3, one of 39 items fits 63 bits.
@@ -58,7 +58,7 @@ def plausible_values(trials: Trials, items: Items, count: int = 5, *, seed: int 
     """Independent draws from each person's posterior: a row a person, a column a draw."""
     levels = np.random.default_rng(seed).random((len(trials.people), count))
     levels = np.clip(levels, _RAREST_DRAW, 1 - _RAREST_DRAW)
-    return summarise(*_patterns(trials, items), levels).quantiles
+    return summarise(*_patterns(trials, items), levels.T).quantiles.T
 
 
 def percentile(theta: ArrayLike) -> Floats:
@@ -108,6 +108,6 @@ def _distinct(patterns: Patterns, items: int) -> tuple[Ints, Ints]:
 
 
 def _abilities(patterns: Patterns, items: Items, progress: Progress) -> Abilities:
-    levels = np.broadcast_to(_INTERVAL, (len(patterns.lengths), 2))
+    levels = np.broadcast_to(_INTERVAL, (2, len(patterns.lengths)))
     mean, sd, interval = summarise(patterns, items, levels, progress)
-    return Abilities(mean, sd, interval[:, 0], interval[:, 1])
+    return Abilities(mean, sd, *interval)

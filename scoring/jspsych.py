@@ -41,6 +41,11 @@ def clone_name(template: object, distractor: object, shape_set: object) -> str:
     return f"{template}/{distractor}/{shape_set}"
 
 
+def departures(browser_interactions: Floats) -> Floats:
+    """Focus losses in each trial, from jsPsych's count, where leaving and coming back are two."""
+    return np.ceil(np.nan_to_num(browser_interactions) / 2)
+
+
 def read_jspsych(path: Path, progress: Progress) -> tuple[Trials, Floats]:
     """The test trials in a file or a folder of files, and each person's focus losses."""
     files = [path]
@@ -79,7 +84,7 @@ def read_jspsych(path: Path, progress: Progress) -> tuple[Trials, Floats]:
         small_window=column("minimum_resolution") == 0,
         rt=column("rt") / 1000,
     )
-    losses = np.bincount(person, np.nan_to_num(column("browser_interactions")), len(files))
+    losses = np.bincount(person, departures(column("browser_interactions")), len(files))
     return trials, losses.astype(np.float64)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -41,6 +42,7 @@ def answers_for(key: Key, item_ids: Sequence[str], *, ordered: bool) -> list[str
             f"The key has {len(given)} answers, but there are {len(item_ids)} items: "
             f"{tables.listing(item_ids)}."
         )
+    _refuse_shuffled(item_ids)
     return [_option(answer) for answer in given]
 
 
@@ -84,6 +86,21 @@ def _parse(key: Key) -> dict[str, object] | list[object]:
     return {item.strip(): answer for item, answer in re.findall(r"([^,;=]+)=([^,;]+)", key)}
 
 
+def _refuse_shuffled(item_ids: Sequence[str]) -> None:
+    """With the columns q1, q10, q2 …, a list could follow either the columns or the numbers."""
+    parts = [re.fullmatch(r"(\D*)(\d{1,9})", item_id) for item_id in item_ids]
+    numbered = [(part[1], int(part[2])) for part in parts if part]
+    one_series = len(numbered) == len(item_ids) and len({stem for stem, _ in numbered}) == 1
+    if one_series and numbered != sorted(numbered):
+        raise InputError(
+            f"The columns are not in the order of their numbers ({tables.listing(item_ids, 4)}), "
+            f"so the key must name its items: {item_ids[0]}=…,{item_ids[1]}=…"
+        )
+
+
 def _option(value: object) -> str:
     """7, 7.0 and "07" are one option, as are "b" and "B"."""
-    return re.sub(r"^0*(\d+?)([.,]0*)?$", r"\1", cell_text(value).strip().casefold())
+    text = cell_text(value).strip().casefold()
+    with suppress(ValueError):
+        return cell_text(float(text.replace(",", ".")))
+    return text

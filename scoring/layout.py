@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import islice
 from statistics import median_high
 from typing import NamedTuple
@@ -45,20 +46,15 @@ def spelling(name: str) -> str:
 
 def split_sample(sample: str) -> tuple[str, Rows]:
     """The separator that splits most rows alike, and the first rows split by it."""
-    splits = {
-        separator: list(
-            islice(csv.reader(io.StringIO(sample, newline=""), delimiter=separator), SAMPLE_ROWS)
-        )
-        for separator in _SEPARATORS
-    }
+    splits = {separator: _split(sample, separator) for separator in _SEPARATORS}
 
     def agreement(separator: str) -> float:
         widths = Counter(len(row) for row in splits[separator] if _filled(row))
         usual = max(widths, key=lambda width: (widths[width], width), default=1)
-        if usual > 1:
-            # R leaves the row names out of the header, which is then one cell short.
-            return widths[usual] + (0.5 if usual > 2 and widths[usual - 1] else 0)
-        return 0.25 if separator == "," else 0
+        if usual == 1:
+            return 0.001 if separator == "," else 0
+        # R leaves the row names out of the header, which is then one cell short.
+        return (widths[usual] + (0.5 if usual > 2 and widths[usual - 1] else 0)) / widths.total()
 
     best = max(_SEPARATORS, key=agreement)
     return best, splits[best]
@@ -79,7 +75,9 @@ def find_header(rows: Rows, expect: Collection[str], *, optional: bool) -> Heade
     if any(hits.values()):
         at = max(hits, key=hits.__getitem__)
     else:
-        at = next(number for number in used if _is_full(rows[number], usual))
+        following = [*(rows[number] for number in used[1:]), []]
+        pairs = zip(used, following, strict=True)
+        at = next(number for number, below in pairs if _is_full(rows[number], below, usual))
         if optional:
             return Header(at, [f"column_{n + 1}" for n in range(len(rows[at]))], 0)
     body = [rows[number] for number in used if number > at]
@@ -101,13 +99,24 @@ def name_columns(names: Sequence[str], source: str) -> list[str]:
     return named
 
 
+def _split(sample: str, separator: str) -> Rows:
+    rows: list[list[str]] = []
+    # A cell past the csv module's limit ends the sample, as may well happen on a wrong separator.
+    with suppress(csv.Error):
+        reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator)
+        rows.extend(islice(reader, SAMPLE_ROWS))
+    return rows
+
+
 def _filled(row: Sequence[str]) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _is_full(row: Sequence[str], usual: int) -> bool:
-    lacks_row_name = not row[0].strip() or len(row) == usual - 1 > 1
-    return _filled(row) + lacks_row_name >= usual
+def _is_full(row: Sequence[str], below: Sequence[str], usual: int) -> bool:
+    """R's header is one cell short. So may a title be, but no number lies right below a title."""
+    one_short = not row[0].strip() or len(row) == usual - 1 > 1
+    above_data = any(re.fullmatch(r"[-\d.,]+", cell) for cell in below)
+    return _filled(row) + (one_short and above_data) >= usual
 
 
 def _fit_to_body(names: list[str], body: Rows) -> list[str]:

@@ -28,7 +28,7 @@ _ID_NAMES = ("item_id", "item", "id", "name", tables.ROW_NAMES)
 _FAMILY_NAMES = ("family", "template", "item_family", "item")
 _ALL_NAMES = tuple(dict.fromkeys(name for names in _CONVENTIONS.values() for name in names))
 # Columns that would change the curve, were they not in a convention that we read.
-_UNREAD = ("guessing", "guess", "lapse", "slip", "a2", "d1", "d2", "b1", "b2")
+_UNREAD = ("guessing", "guess", "lapse", "slip", "a2")
 _LARGEST = 1e4
 
 
@@ -131,7 +131,7 @@ def _convert(table: pd.DataFrame, names: tuple[str, ...], scaling: float) -> lis
     def take(name: str, low: float, high: float, default: float = math.nan) -> Floats:
         column = find_column(table, name)
         if column is None:
-            return np.full(len(table), default)
+            return np.full(len(table), default, dtype=np.float64)
         values = tables.numbers(table, column)
         outside = (values < low) | (values > high)
         refuse_rows(table, outside, column, f"but it must be from {low:g} to {high:g}.")

@@ -85,7 +85,7 @@ def _weights(grid: Grid) -> Floats:
 def summarise(
     patterns: Patterns, items: Items, levels: Floats, progress: Progress = silent
 ) -> Summary:
-    """Mean, SD and quantiles at `levels` (a row for each pattern); NaN for an empty pattern."""
+    """Mean, SD and quantiles at `levels` (a column for each pattern); NaN for an empty pattern."""
     people = len(patterns.lengths)
     summary = Summary(*(np.full(shape, np.nan) for shape in (people, people, levels.shape)))
     waiting = _first_grids(patterns.lengths)
@@ -140,7 +140,7 @@ def _densities(patterns: Patterns, block: Ints, table: Floats, grid: Grid) -> Fl
     """Unnormalised posteriors: a row for each point and a column for each person."""
     lengths = patterns.lengths[block]
     slots = np.arange(lengths.max())[:, None]
-    codes = patterns.codes.take(patterns.starts[block] + slots, mode="clip")
+    codes = patterns.codes.take(patterns.starts[block] + slots, mode="clip").astype(np.intp)
     if lengths.min() < len(slots):
         codes[slots >= lengths] = len(table) - 1
     total: Floats = np.subtract(_sum_rows(table, codes), grid.theta[:, None] ** 2 / 2, order="C")
@@ -148,14 +148,14 @@ def _densities(patterns: Patterns, block: Ints, table: Floats, grid: Grid) -> Fl
     return np.exp(total, out=total)
 
 
-def _sum_rows(table: Floats, codes: NDArray[np.int32]) -> Floats:
+def _sum_rows(table: Floats, codes: Ints) -> Floats:
     """`table[codes].sum(axis=0).T`, as a matrix product when people took much of the bank."""
     length, people = codes.shape
     if _DENSE_FROM * length > len(table):
         taken = np.zeros((len(table), people))
-        np.add.at(taken.reshape(-1), (codes * np.intp(people) + np.arange(people)).ravel(), 1.0)
+        np.add.at(taken.reshape(-1), (codes * people + np.arange(people)).ravel(), 1.0)
         return table.T @ taken
-    total = table.take(codes[0], axis=0)
+    total: Floats = table.take(codes[0], axis=0)
     term = np.empty_like(total)
     for slot in codes[1:]:
         total += table.take(slot, axis=0, out=term, mode="clip")
@@ -172,8 +172,10 @@ def _settle(
     coarse = ~(cosine**2 + sine**2 < _MOST_RIPPLE**2) & ~narrow & (grid.step > _FINEST_STEP)
     summary.mean[block] = mean
     summary.sd[block] = np.sqrt(np.maximum(square - mean**2, 0))
-    masses = np.multiply(levels[block].T, sums[0], order="C")
-    summary.quantiles[block] = _quantiles(density, integral, masses, grid).T
+    masses = sums[0] * [level[block] for level in levels]
+    quantiles = _quantiles(density, integral, masses, grid)
+    for row, found in zip(summary.quantiles, quantiles, strict=True):
+        row[block] = found
     onward = {Grid(grid.step, 2 * grid.limit): narrow, Grid(grid.step / 2, grid.limit): coarse}
     return {better: block[marked] for better, marked in onward.items() if marked.any()}
 

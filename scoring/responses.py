@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from ninthcell.scoring import tables
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.irt import Bools, Floats, Ints
-from ninthcell.scoring.jspsych import read_jspsych
+from ninthcell.scoring.jspsych import departures, read_jspsych
 from ninthcell.scoring.keys import Key, answers_for, mark
 from ninthcell.scoring.layout import spelling
 from ninthcell.scoring.progress import Progress, silent
 from ninthcell.scoring.tables import Source, find_column, listing, refuse_rows, source_name
 from ninthcell.scoring.trials import Trials
 
-_PERSON = ("participant", "subject", "id", "participant_id", "subject_id", "person", "prolific_pid")
+_PERSON = ("participant", "subject", "participant_id", "subject_id", "person", "prolific_pid", "id")
 _ITEM = ("item_id", "item", "stimulus")
 _OUTCOME = ("correct", "accuracy", "resp")
 _CHOICE = ("choice", "response", "option", "answer", "resp")
@@ -28,7 +28,7 @@ _ENDINGS = ("answered", "timed_out", "technical_fault")
 _SECONDS = ("rt", "rt_s", "rt_sec", "rt_seconds", "response_time", "reaction_time")
 _MILLISECONDS = ("rt_ms", "response_time_ms", "reaction_time_ms")
 _FOCUS = ("focus_losses", "browser_interactions")
-_CONDITIONS = ("outcome", "scored", "small_window", "minimum_resolution", "all_loaded")
+_CONDITIONS = ("outcome", "practice", "scored", "small_window", "minimum_resolution", "all_loaded")
 _LONG_COLUMNS = (
     _PERSON
     + _ITEM
@@ -61,22 +61,28 @@ class Responses:
 
 
 def read_responses(
-    source: Source, key: Key | None = None, *, progress: Progress = silent
+    source: Source, key: Key | None = None, *, block: str | None = None, progress: Progress = silent
 ) -> Trials:
     """The trials in a long or wide table, or in a jsPsych file or a folder of them.
 
     Someone with several waves or blocks is a person in each, named `participant/wave/block`.
+    Answers to new items, which an export marks as not scored, are kept for calibration.
     """
-    return load_responses(source, key, progress=progress).trials
+    return load_responses(source, key, block=block, progress=progress).trials
 
 
 def load_responses(
-    source: Source, key: Key | None = None, *, progress: Progress = silent
+    source: Source,
+    key: Key | None = None,
+    *,
+    block: str | None = None,
+    scored_only: bool = False,
+    progress: Progress = silent,
 ) -> Responses:
     """As `read_responses`, with the rest of what scoring needs."""
     if isinstance(source, str | os.PathLike) and _is_jspsych(Path(source)):
-        if key is not None:
-            raise InputError("jsPsych files say which answers were right, so they take no key.")
+        if key is not None or block is not None:
+            raise InputError("jsPsych files are one test, already marked: give no key or block.")
         trials, focus_losses = read_jspsych(Path(source), progress)
         return Responses(trials, os.fspath(source), focus_losses=focus_losses)
     table = tables.read_table(
@@ -87,8 +93,12 @@ def load_responses(
         keep=_columns_used,
         progress=progress,
     )
+    if table.empty:
+        raise InputError(f"{source_name(table)} has a header but no responses.")
+    if block is not None:
+        table = _one_block(table, block)
     if find_column(table, *_ITEM, *_OUTCOME):
-        return _read_long(table, key)
+        return _read_long(table, key, scored_only)
     return _read_wide(table, key)
 
 
@@ -107,7 +117,15 @@ def _columns_used(header: list[str]) -> list[str]:
     )
 
 
-def _read_long(table: pd.DataFrame, key: Key | None) -> Responses:
+def _one_block(table: pd.DataFrame, block: str) -> pd.DataFrame:
+    positions, names = tables.categories(table, tables.require_column(table, "block"), blank=True)
+    if block not in names:
+        raise InputError(f"{source_name(table)} has no block {block!r}, only {listing(names)}.")
+    chosen: Bools = positions == names.index(block)
+    return table[chosen]
+
+
+def _read_long(table: pd.DataFrame, key: Key | None, scored_only: bool) -> Responses:
     person_column, item_column = (tables.require_column(table, *each) for each in (_PERSON, _ITEM))
     person, people, labels = _people(table, person_column)
     item, item_ids = tables.categories(table, item_column)
@@ -134,13 +152,14 @@ def _read_long(table: pd.DataFrame, key: Key | None) -> Responses:
         small_window,
         rt,
     )
-    unscored = _marked(table, "scored", False) & ~fault
-    _refuse_duplicates(table, trials, ~(unscored | fault))
-    focus = find_column(table, *_FOCUS)
-    losses = np.nan_to_num(tables.numbers(table, focus, blank=True)) if focus else None
+    left_out = _marked(table, "practice", True)
+    if scored_only:
+        left_out |= _marked(table, "scored", False) & ~fault
+    _refuse_duplicates(table, trials, ~(left_out | fault))
+    losses = _focus_losses(table)
     tables.discard(table, *table.columns)
     return Responses(
-        trials.select(~unscored) if unscored.any() else trials,
+        trials.select(~left_out) if left_out.any() else trials,
         source_name(table),
         labels,
         None if losses is None else np.bincount(person, losses, len(people)).astype(np.float64),
@@ -186,8 +205,8 @@ def _people(table: pd.DataFrame, column: str) -> tuple[Ints, tuple[str, ...], di
     """Each row's person, their names, and their labels where waves or blocks set them apart."""
     parts = {"participant": tables.categories(table, column)}
     for name in _OCCASION:
-        # In other tools' files a block is a part of one test. In our export it is a test.
-        if (found := find_column(table, name)) and (name == "wave" or _is_export(table)):
+        # Without waves, a block is taken to be a part of one test. In our export it is a test.
+        if (found := find_column(table, name)) and find_column(table, "wave"):
             parts[name] = tables.categories(table, found, blank=True)
     person, people = parts["participant"]
     if all(len(names) <= 1 for _, names in list(parts.values())[1:]):
@@ -202,13 +221,10 @@ def _people(table: pd.DataFrame, column: str) -> tuple[Ints, tuple[str, ...], di
     return person, tuple(map("/".join, zip(*labels.values(), strict=True))), labels
 
 
-def _is_export(table: pd.DataFrame) -> bool:
-    return find_column(table, "wave") is not None
-
-
 def _right_or_wrong(table: pd.DataFrame, column: str) -> Marks:
     marks = tables.truth_values(table, column)
-    refuse_rows(table, marks < -1, column, _NEEDS_KEY)
+    hint = " In a wide file every column but participant is an item."
+    refuse_rows(table, marks < -1, column, _NEEDS_KEY + hint)
     return marks
 
 
@@ -295,6 +311,14 @@ def _endings(table: pd.DataFrame, column: str, marks: Marks, rt: Floats) -> tupl
         "but the row has a time. Write 1 or 0, or for a timeout leave the time blank too.",
     )
     return blank, fault
+
+
+def _focus_losses(table: pd.DataFrame) -> Floats | None:
+    if column := find_column(table, "focus_losses"):
+        return np.nan_to_num(tables.numbers(table, column, blank=True))
+    if column := find_column(table, "browser_interactions"):
+        return departures(tables.numbers(table, column, blank=True))
+    return None
 
 
 def _marked(table: pd.DataFrame, name: str, value: bool) -> Bools:

@@ -19,4 +19,4 @@ class ExclusionRules(Struct, frozen=True, forbid_unknown_fields=True):
     failed_attention_checks: Count = 1
     unfinished: bool = True
     counts_per_trials: Count = 0
-    """If set, `rapid_trials` and `timeouts` are per this many trials and scale with length."""
+    """If set, `rapid_trials` and `timeouts` rise in proportion on tests longer than this."""

@@ -1,5 +1,6 @@
 """From responses and parameters to a table with a row for each person."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +30,7 @@ def score(
     *,
     rules: ExclusionRules = PUBLISHED_RULES,
     key: Key | None = None,
+    block: str | None = None,
     scaling: float = 1.0,
     plausible_values: int = 0,
     seed: int = 0,
@@ -37,13 +39,12 @@ def score(
 ) -> pd.DataFrame:
     """Score a file, DataFrame or jsPsych folder. Without `items` there are sum scores only.
 
-    `key` marks a file of options chosen, and `scaling` is the D of catR's parameters. The columns
-    are those of `score_trials`, then `wave` and `block` where the responses hold several.
+    `key` marks a file of options chosen, `block` picks one test of several, and `scaling` is the
+    D of catR's parameters. The columns are those of `score_trials`, then `wave` and `block` where
+    the responses hold several.
     """
     parameters = None if items is None else read_parameters(items, scaling=scaling)
-    read = load_responses(responses, key, progress=progress)
-    if not read.trials.people:
-        raise InputError(f"{read.source} has a header but no responses.")
+    read = load_responses(responses, key, block=block, scored_only=True, progress=progress)
     scores = score_trials(
         read.trials if parameters is None else with_item_ids(read, parameters),
         None if parameters is None else to_items(parameters),
@@ -113,7 +114,7 @@ def with_item_ids(responses: Responses, parameters: pd.DataFrame) -> Trials:
         return trials
     aliases = _aliases(parameters)
     renamed = [
-        name if name in known else aliases.get(normalise(name), name) for name in trials.item_ids
+        name if name in known else aliases.get(_loosely(name), name) for name in trials.item_ids
     ]
     scored = np.unique(trials.item[trials.scored])
     if unknown := [renamed[n] for n in scored if renamed[n] not in known]:
@@ -137,8 +138,13 @@ def _aliases(parameters: pd.DataFrame) -> dict[str, str]:
         pairs += zip(map(clone_name, *parts), ids, strict=True)
     meanings: dict[str, set[str]] = {}
     for name, item_id in pairs:
-        meanings.setdefault(normalise(name), set()).add(item_id)
+        meanings.setdefault(_loosely(name), set()).add(item_id)
     return {name: found.pop() for name, found in meanings.items() if len(found) == 1}
+
+
+def _loosely(name: str) -> str:
+    """Without case and spacing, and without the `.0` of an id that was once stored as a float."""
+    return normalise(re.sub(r"^(\d+)[.,]0+$", r"\1", name))
 
 
 def _refuse_templates(responses: Responses, parameters: pd.DataFrame) -> None:

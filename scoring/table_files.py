@@ -1,14 +1,10 @@
-"""CSV and Excel files as Arrow columns of text, within stated limits."""
+"""Delimited text files as Arrow columns of text, within stated limits."""
 
 import codecs
-import csv
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, time
-from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
 import pandas as pd
@@ -18,8 +14,6 @@ import pyarrow.csv
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.layout import (
     PADDING,
-    SAMPLE_ROWS,
-    Header,
     Rows,
     find_header,
     name_columns,
@@ -29,7 +23,7 @@ from ninthcell.scoring.progress import Progress
 
 MEGABYTE = 2**20
 _BLOCK_BYTES = 4 * MEGABYTE
-_SAMPLE_BYTES = MEGABYTE // 4
+_SAMPLE_BYTES = MEGABYTE
 CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _CERTAIN_DECIMAL_COMMA = re.compile(r"[-−+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
@@ -72,27 +66,13 @@ class Cells(NamedTuple):
     decimal_comma: bool
 
 
-def read_cells(file: IO[bytes], request: Request) -> Cells:
-    size = file.seek(0, 2)
-    if size > request.limits.file_bytes:
-        raise InputError(
-            f"{request.source} is larger than {request.limits.file_bytes // MEGABYTE:,} MB, "
-            "which is the limit."
-        )
-    file.seek(0)
-    start = file.read(_SAMPLE_BYTES)
-    file.seek(0)
-    if start.startswith(b"PK\x03\x04"):
-        return _read_workbook(file, request)
+def read_csv(file: IO[bytes], size: int, request: Request) -> Cells:
     try:
-        return _read_csv(file, start, size, request)
-    except (UnicodeDecodeError, csv.Error, pa.ArrowInvalid) as error:
+        return _read_csv(file, size, request)
+    except (UnicodeDecodeError, pa.ArrowInvalid) as error:
         if isinstance(error, UnicodeDecodeError) or "UTF8" in str(error):
             raise _not_utf8(request.source) from error
-        raise InputError(
-            f"{request.source} cannot be read as a table: a quotation mark is never closed, "
-            "or a row is far too long."
-        ) from error
+        raise InputError(f"{request.source} cannot be read as a table ({error}).") from error
 
 
 def cell_text(value: object) -> str:
@@ -108,9 +88,11 @@ def _not_utf8(source: str) -> InputError:
     return InputError(f'{source} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.')
 
 
-def _read_csv(file: IO[bytes], start: bytes, size: int, request: Request) -> Cells:
+def _read_csv(file: IO[bytes], size: int, request: Request) -> Cells:
+    start = file.read(_SAMPLE_BYTES)
+    file.seek(0)
     sample = codecs.getincrementaldecoder("utf-8-sig")().decode(start)
-    if "\0" in sample:
+    if 4 * sample.count("\0") > len(sample):
         raise _not_utf8(request.source)
     separator, rows = split_sample(sample)
     if size > len(start) and len(rows) > 1:
@@ -182,7 +164,7 @@ def _parse_rows(
         rows += parts[-1].num_rows
         seen = rows + len(skipped)
         request.limits.check_shape(request.source, seen - skip, len(names))
-        request.progress("Reading", file.tell(), size)
+        request.progress("Reading, MB", file.tell() // MEGABYTE, max(1, size // MEGABYTE))
     above = skip - sum(number <= skip for number in skipped)
     numbers = pd.RangeIndex(skip + 1, seen + 1)
     return pa.concat_tables(parts).slice(above), numbers.difference(skipped)
@@ -203,78 +185,3 @@ def _blocks(file: IO[bytes]) -> Iterator[Any]:
             ends_row = text.endswith(b"\n") and not in_quotes
             text = b"" if ends_row else file.readline()
         yield block.getvalue()
-
-
-def _read_workbook(file: IO[bytes], request: Request) -> Cells:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        _check_workbook_size(file, request)
-        file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
-    except (zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError) as error:
-        raise InputError(f"{request.source} is not a readable .xlsx workbook.") from error
-    rows, header = _choose_sheet(sheets, request)
-    body = rows[header.rows_above_data :]
-    request.limits.check_shape(request.source, len(body), len(header.names))
-    columns = {
-        name: pa.array([cell_text(row[position]) for row in body], pa.string()).dictionary_encode()
-        for position, name in enumerate(name_columns(header.names, request.source))
-    }
-    numbers = pd.RangeIndex(header.rows_above_data + 1, len(rows) + 1)
-    return Cells(pa.table(columns), numbers, decimal_comma=False)
-
-
-def _choose_sheet(sheets: dict[str, Any], request: Request) -> tuple[Any, Header]:
-    headers = {}
-    for name, rows in sheets.items():
-        sample = [[cell_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
-        if header := find_header(sample, request.expect, optional=request.header_optional):
-            headers[name] = header
-    if not headers:
-        raise InputError(f"{request.source} is empty.")
-    most = max(header.hits for header in headers.values())
-    best = [name for name, header in headers.items() if header.hits == most]
-    if len(best) > 1:
-        raise InputError(
-            f"{request.source} has several sheets that could be the table ({', '.join(best)}). "
-            "Save the right one as a file of its own."
-        )
-    return sheets[best[0]], headers[best[0]]
-
-
-def _check_workbook_size(file: IO[bytes], request: Request) -> None:
-    """Calamine allocates the whole rectangle up to the farthest cell, so measure that first."""
-    limits = request.limits
-    with zipfile.ZipFile(file) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(f"{request.source} is an archive, not a CSV or .xlsx file.")
-        if sum(member.file_size for member in archive.infolist()) > limits.workbook_bytes:
-            raise InputError(
-                f"{request.source} unpacks to more than {limits.workbook_bytes // MEGABYTE} MB, "
-                "which is the limit for a workbook. Save it as CSV."
-            )
-        area = sum(_sheet_area(archive.read(name)) for name in archive.namelist())
-    if area > limits.workbook_cells:
-        raise InputError(
-            f"{request.source} spans more than {limits.workbook_cells:,} cells, which is the "
-            "limit for a workbook. Delete stray cells far from the table, or save it as CSV."
-        )
-
-
-def _sheet_area(xml: bytes) -> int:
-    # Only cells with content count: formatted empty ones end in "/>".
-    rows = columns = 0
-    for letters, digits in re.findall(rb"""\sr=["']([A-Za-z]{1,7})(\d{1,10})[^<>]*(?<!/)>""", xml):
-        rows = max(rows, int(digits))
-        columns = max(columns, _column_number(letters))
-    return rows * columns
-
-
-@lru_cache(maxsize=16_384)
-def _column_number(letters: bytes) -> int:
-    return sum((code - 64) * 26**power for power, code in enumerate(reversed(letters.upper())))

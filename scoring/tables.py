@@ -31,8 +31,9 @@ from ninthcell.scoring.table_files import (
     Limits,
     Request,
     cell_text,
-    read_cells,
+    read_csv,
 )
+from ninthcell.scoring.workbooks import SIGNATURE, read_workbook
 from ninthcell.scoring.writing import as_text, unguard
 
 __all__ = [
@@ -99,7 +100,7 @@ def read_table(
     else:
         name = name or Path(str(getattr(source, "name", "the file"))).name
         request = Request(name, expect, header_optional, keep, limits or UPLOAD_LIMITS, progress)
-        table = _from_cells(read_cells(source, request))
+        table = _from_cells(_read_file(source, request))
     if not compact:
         attrs = table.attrs
         text = {column: _text_column(table, column) for column in table.columns}
@@ -228,16 +229,30 @@ def _read_path(path: Path, request: Request) -> Cells:
     try:
         with path.open("rb") as file:
             if file.seekable():
-                return read_cells(file, request)
-            return read_cells(io.BytesIO(file.read(request.limits.file_bytes + 1)), request)
+                return _read_file(file, request)
+            return _read_file(io.BytesIO(file.read(request.limits.file_bytes + 1)), request)
     except OSError as error:
         raise InputError(f"{request.source} cannot be read: {error.strerror}.") from error
 
 
+def _read_file(file: IO[bytes], request: Request) -> Cells:
+    file.seek(0, os.SEEK_END)
+    size, most = file.tell(), request.limits.file_bytes
+    if size > most:
+        raise InputError(
+            f"{request.source} is larger than {most // MEGABYTE:,} MB, which is the limit."
+        )
+    file.seek(0)
+    is_workbook = file.read(len(SIGNATURE)) == SIGNATURE
+    file.seek(0)
+    return read_workbook(file, request) if is_workbook else read_csv(file, size, request)
+
+
 def _from_cells(cells: Cells) -> pd.DataFrame:
+    names = unguard(pa.array(cells.table.column_names, pa.string())).to_pylist()
     columns = {
         name: pd.arrays.ArrowExtensionArray(column)
-        for name, column in zip(cells.table.column_names, cells.table.columns, strict=True)
+        for name, column in zip(names, cells.table.columns, strict=True)
     }
     table = _without_empty_parts(pd.DataFrame(columns, index=cells.row_numbers, copy=False))
     table.attrs["decimal_comma"] = cells.decimal_comma
@@ -280,6 +295,8 @@ def _coded(table: pd.DataFrame, column: str) -> tuple[Ints, Any]:
     series = table[column]
     if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.pyarrow_dtype == CODED_TEXT:
         return _unify(_chunks(series).chunks)
+    if series.dtype == object:
+        return _unify([as_text(series).dictionary_encode()])
     codes, distinct = pd.factorize(series, use_na_sentinel=False)
     return codes, as_text(pd.Series(distinct))
 
@@ -317,8 +334,19 @@ def _is_in(values: Any, words: tuple[str, ...]) -> Bools:
 
 def _parse_numbers(table: pd.DataFrame, column: str) -> Floats:
     codes, values = _coded(table, column)
-    values = pc.replace_substring(_clean(values), "−", "-")
+    values = _clean(values)
     values = pc.if_else(_is_in(values, _MISSING), None, values)
+    try:
+        parsed = values.cast(pa.float64())
+    except pa.ArrowInvalid:
+        parsed = _with_points(table, column, codes, values).cast(pa.float64())
+    result: Floats = np.asarray(parsed, dtype=np.float64)[codes]
+    return result
+
+
+def _with_points(table: pd.DataFrame, column: str, codes: Ints, values: Any) -> Any:
+    """The column's distinct texts as plain numbers, refusing any row that holds something else."""
+    values = pc.replace_substring(values, "−", "-")
 
     def matching(pattern: str) -> Bools:
         found = pc.match_substring_regex(values, pattern).fill_null(False)
@@ -344,7 +372,7 @@ def _parse_numbers(table: pd.DataFrame, column: str) -> Floats:
     valid = pc.match_substring_regex(values, _NUMBER)
     invalid = ~np.asarray(valid.fill_null(True), dtype=bool)
     refuse_rows(table, invalid[codes], column, "which is not a number.")
-    return np.asarray(pc.if_else(valid, values, None).cast(pa.float64()), dtype=np.float64)[codes]
+    return pc.if_else(valid, values, None)
 
 
 def _shorten(text: str) -> str:

@@ -6,6 +6,7 @@ Booleans are written as 1 and 0, times in ISO 8601 and missing values as nothing
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from numbers import Number
 from pathlib import Path
@@ -20,6 +21,7 @@ from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.table_files import cell_text
 
 _CHUNK_CELLS = 500_000
+_NUMERIC_KINDS = ("integer", "floating", "mixed-integer-float", "boolean")
 # Text that already starts with apostrophes gets one more, so that taking one off is exact.
 _FORMULA = r"[' ]*[=+\-@＝＋－＠\t\r\n]"
 # Semicolons and tabs are separators in other locales.
@@ -70,14 +72,15 @@ def write_csv(frame: pd.DataFrame, target: str | os.PathLike[str] | IO[bytes]) -
 def as_text(column: pd.Series) -> Any:
     """Any column as an Arrow array of text."""
     kind = pd.api.types.infer_dtype(column, skipna=True)
-    if kind not in ("string", "integer", "floating", "boolean"):
-        return pa.array([_value_text(value) for value in column], pa.string())
-    values = pa.array(column, from_pandas=True)
-    if isinstance(values, pa.ChunkedArray):
-        values = values.combine_chunks()
-    if kind == "boolean":
-        values = values.cast(pa.int8())
-    return values.cast(pa.string()).fill_null("")
+    if kind == "string" or kind in _NUMERIC_KINDS:
+        with suppress(OverflowError, pa.ArrowInvalid):  # Python's integers can be any size.
+            values = pa.array(column, from_pandas=True)
+            if isinstance(values, pa.ChunkedArray):
+                values = values.combine_chunks()
+            if kind == "boolean":
+                values = values.cast(pa.int8())
+            return values.cast(pa.string()).fill_null("")
+    return pa.array([_value_text(value) for value in column], pa.string())
 
 
 def unguard(values: Any) -> Any:
@@ -99,7 +102,7 @@ def _value_text(value: Any) -> str:
 
 def _fields(column: pd.Series) -> Any:
     values = as_text(column)
-    if column.dtype.kind in "biuf":
+    if pd.api.types.infer_dtype(column, skipna=True) in _NUMERIC_KINDS:
         return values
     risky = np.array(pc.match_substring_regex(values, f"^{_FORMULA}"), dtype=bool)
     if risky.any():

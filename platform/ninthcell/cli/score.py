@@ -36,6 +36,7 @@ def _threshold(name: str, meaning: str) -> Callable[[Callable[..., Any]], Callab
     help="For a file of options chosen: 7,6,8 in column order, a=7,b=6 by item, "
     "or a file with the columns item_id and key.",
 )
+@click.option("--block", metavar="NAME", help="Score only this block of an export.")
 @click.option(
     "-D",
     "--scaling",
@@ -66,6 +67,7 @@ def command(
     responses: Path,
     items: Path | None,
     key: str | None,
+    block: str | None,
     scaling: float,
     plausible_values: int,
     seed: int,
@@ -87,6 +89,7 @@ def command(
             items,
             rules=ExclusionRules(**thresholds),
             key=key,
+            block=block,
             scaling=scaling,
             plausible_values=plausible_values,
             seed=seed,
