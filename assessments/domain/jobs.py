@@ -4,12 +4,15 @@ import logging
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
+import msgspec
 from django.contrib.auth.models import User
 from django.db import DatabaseError, connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -19,19 +22,39 @@ from ninthcell.scoring.progress import Progress
 
 logger = logging.getLogger(__name__)
 
-Runner = Callable[[Job, Progress], dict[str, Any]]
-"""Returns the job's result, and may add files with `save_file`."""
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a job made. It is stored whole or, if the job was cancelled meanwhile, not at all."""
+
+    result: dict[str, Any]
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    undo: Callable[[], None] = lambda: None
+    """Removes what the job stored elsewhere."""
+
+
+Runner = Callable[[Job, Progress], Outcome | dict[str, Any]]
 
 # Named by path, so that the web process never imports the sampler or the solver.
 RUNNERS = {
     "rehearse": "ninthcell.assessments.domain.rehearsal.run_job",
     "bank": "ninthcell.assessments.domain.bank_jobs.run_job",
     "calibrate": "ninthcell.assessments.domain.calibration_jobs.run_job",
+    "compare": "ninthcell.assessments.domain.calibration_jobs.run_comparison",
     "assemble": "ninthcell.assessments.domain.planning_jobs.run_assembly",
     "simulate": "ninthcell.assessments.domain.planning_jobs.run_simulation",
 }
+UNFINISHED = (Job.Status.QUEUED, Job.Status.RUNNING)
+UPLOADS = "uploads/"
+"""The folder of the files that are deleted when their job ends."""
+INPUTS = "inputs/"
+"""The folder of the files that are kept, so that the job can be run again with other settings."""
+REPORT = "report-body.html"
+"""A job's report, from `render_sections`. The `warnings` of its result go above it."""
+
 _HEARTBEAT_SECONDS = 0.5
 _LOST_AFTER = timedelta(minutes=1)
+_RESEND_AFTER = timedelta(seconds=15)
 _MAX_ATTEMPTS = 2
 
 
@@ -49,58 +72,102 @@ def create_job(
 ) -> Job:
     """Follow this with `tasks.start_job`. Should that message be lost, the sweep sends another."""
     job = Job.objects.create(kind=kind, title=title[:200], owner=owner, arguments=arguments)
-    for name, data in (files or {}).items():
-        save_file(job, name, data)
+    _save_files(job.pk, files or {})
     return job
 
 
-def save_file(job: Job, name: str, data: bytes) -> None:
-    JobFile.objects.update_or_create(job=job, name=name, defaults={"data": data})
+def visible_jobs(user: User) -> QuerySet[Job]:
+    return Job.objects.all() if user.is_superuser else Job.objects.filter(owner=user)
+
+
+def read_file(job: Job, name: str) -> bytes:
+    return bytes(job.files.get(name=name).data)
+
+
+def write_files(files: QuerySet[JobFile], folder: Path) -> list[Path]:
+    """Under their own names, which is what messages about them will say."""
+    folder.mkdir(exist_ok=True)
+    paths = []
+    for file in files.order_by("name").iterator(1):
+        paths.append(folder / Path(file.name).name)
+        paths[-1].write_bytes(file.data)
+    return paths
 
 
 def cancel_job(job: Job) -> None:
-    unfinished = Job.objects.filter(pk=job.pk, status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
-    unfinished.update(status=Job.Status.CANCELLED, ended_at=timezone.now())
+    _end(Job.objects.filter(status__in=UNFINISHED), job.pk, status=Job.Status.CANCELLED)
 
 
 def run_job(job_id: int) -> None:
     """Only the first of several messages for a job finds it queued."""
-    claimed = Job.objects.filter(pk=job_id, status=Job.Status.QUEUED).update(
-        status=Job.Status.RUNNING, alive_at=timezone.now(), attempts=F("attempts") + 1
-    )
-    if not claimed:
-        return
-    job = Job.objects.get(pk=job_id)
+    with transaction.atomic():
+        if not Job.objects.filter(pk=job_id, status=Job.Status.QUEUED).update(
+            status=Job.Status.RUNNING, alive_at=timezone.now(), attempts=F("attempts") + 1
+        ):
+            return
+        job = Job.objects.get(pk=job_id)
     running = Job.objects.filter(pk=job_id, status=Job.Status.RUNNING, attempts=job.attempts)
     heartbeat = _Heartbeat(running)
     heartbeat.start()
-    ending: dict[str, Any]
     try:
         runner: Runner = import_string(RUNNERS[job.kind])
-        ending = {"status": Job.Status.DONE, "result": runner(job, heartbeat.report)}
+        made = runner(job, heartbeat.report)
+        _store(running, job_id, made if isinstance(made, Outcome) else Outcome(made))
     except CancelledError:
-        return
+        pass
     except InputError as error:
-        ending = {"status": Job.Status.FAILED, "error": str(error)}
+        # PostgreSQL stores no NUL, and a message may quote a cell of a user's file.
+        _end(running, job_id, status=Job.Status.FAILED, error=str(error).replace("\0", ""))
     except Exception:
-        logger.exception("Job %s failed", job_id)
-        ending = {"status": Job.Status.FAILED, "error": "An internal error; see the worker's log."}
+        # A job that was cancelled has lost its uploads, so its errors mean nothing.
+        message = "An internal error; see the worker's log."
+        if _end(running, job_id, status=Job.Status.FAILED, error=message):
+            logger.exception("Job %s failed", job_id)
     finally:
         heartbeat.stop()
-    running.update(**ending, ended_at=timezone.now())
 
 
 def jobs_to_send() -> list[int]:
-    """Queued jobs, after giving one more try to those whose worker has died."""
-    lost = Job.objects.filter(status=Job.Status.RUNNING, alive_at__lt=timezone.now() - _LOST_AFTER)
-    if lost.exists():
-        lost.filter(attempts__lt=_MAX_ATTEMPTS).update(status=Job.Status.QUEUED)
-        lost.update(
-            status=Job.Status.FAILED,
-            error="The worker stopped twice during this job. It may have run out of memory.",
-            ended_at=timezone.now(),
-        )
-    return list(Job.objects.filter(status=Job.Status.QUEUED).values_list("pk", flat=True))[::-1]
+    """Queued jobs, after giving one more try to those whose worker has died.
+
+    A job that waits behind a long one is sent again only now and then, or messages would pile up.
+    """
+    now = timezone.now()
+    lost = Job.objects.filter(status=Job.Status.RUNNING, alive_at__lt=now - _LOST_AFTER)
+    for job_id, attempts in list(lost.values_list("pk", "attempts")):
+        if attempts < _MAX_ATTEMPTS:
+            lost.filter(pk=job_id).update(status=Job.Status.QUEUED, stage="", done=0, total=0)
+        else:
+            message = "The worker stopped twice during this job. It may have run out of memory."
+            _end(lost, job_id, status=Job.Status.FAILED, error=message)
+    due = Job.objects.filter(
+        Q(alive_at=None) | Q(alive_at__lt=now - _RESEND_AFTER), status=Job.Status.QUEUED
+    )
+    if job_ids := list(due.order_by("pk").values_list("pk", flat=True)):
+        due.filter(pk__in=job_ids).update(alive_at=now)
+    return job_ids
+
+
+def _store(running: QuerySet[Job], job_id: int, outcome: Outcome) -> None:
+    # msgspec writes NaN, which neither database takes, as null.
+    result = msgspec.json.decode(msgspec.json.encode(outcome.result))
+    with transaction.atomic():
+        if _end(running, job_id, status=Job.Status.DONE, result=result):
+            _save_files(job_id, outcome.files)
+            return
+    outcome.undo()
+
+
+@transaction.atomic
+def _end(among: QuerySet[Job], job_id: int, **fields: Any) -> bool:
+    """False if the job is no longer among these, because something else ended it first."""
+    if ended := among.filter(pk=job_id).update(**fields, ended_at=timezone.now()):
+        JobFile.objects.filter(job=job_id, name__startswith=UPLOADS).delete()
+    return bool(ended)
+
+
+def _save_files(job_id: int, files: Mapping[str, bytes]) -> None:
+    JobFile.objects.bulk_create(JobFile(job_id=job_id, name=n, data=d) for n, d in files.items())
 
 
 class _Heartbeat(threading.Thread):

@@ -1,0 +1,124 @@
+"""The three ways of adding a bank, and starting a study on one."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+
+from ninthcell.assessments.dashboard.lab.forms import (
+    MAX_UPLOAD_FILES,
+    MAX_UPLOAD_MB,
+    Group,
+    LabForm,
+    UploadField,
+    VersionField,
+    scaling_field,
+)
+from ninthcell.assessments.domain.bank_management import MARS_BANK, check_new_name
+from ninthcell.assessments.domain.bank_store import check_bank_name
+from ninthcell.assessments.domain.banks import MAX_TEMPLATES, files
+from ninthcell.assessments.domain.jobs import UPLOADS
+from ninthcell.assessments.domain.presets import PRESETS
+from ninthcell.assessments.models import Bank, Job
+
+NAME_HELP = "Up to 50 letters, digits, hyphens and underscores."
+
+
+class BankForm(LabForm):
+    source: str
+    verb: str
+
+    def arguments(self) -> dict[str, Any]:
+        given = {name: value for name, value in self.cleaned_data.items() if name != "files"}
+        return {"source": self.source, "typed": self.typed, **given}
+
+    def uploads(self) -> dict[str, bytes]:
+        return {f"{UPLOADS}{file.name}": file.read() for file in self.cleaned_data.get("files", ())}
+
+
+class FetchForm(BankForm):
+    """Its files are pinned by checksum, so whoever fetches it gives every lab the same bank."""
+
+    source, verb = "fetch", "Fetch"
+    accept = forms.BooleanField(
+        label="I accept these terms",
+        error_messages={"required": "The MaRs-IB can be fetched only under these terms."},
+    )
+
+    def clean(self) -> None:
+        with self.catching():
+            check_bank_name(MARS_BANK)
+        self.cleaned_data |= {"name": MARS_BANK, "shared": True}
+
+
+class NamedBankForm(BankForm):
+    name = forms.CharField(help_text=NAME_HELP, max_length=50)
+    shared = forms.BooleanField(
+        label="Share with every researcher on this server",
+        help_text=f"The mars- presets use the shared bank named {MARS_BANK}.",
+        required=False,
+    )
+
+    def __init__(self, request: HttpRequest, earlier: Job | None = None) -> None:
+        super().__init__(request, earlier)
+        if not self.user.is_superuser:
+            del self.fields["shared"]
+
+    def clean(self) -> None:
+        if name := self.cleaned_data.get("name"):
+            with self.catching("name"):
+                check_new_name(name, shared=self.cleaned_data.get("shared", False))
+
+
+class GenerateForm(NamedBankForm):
+    source, verb = "generate", "Generate"
+    layout = (Group("", ("name", "templates", "seed", "shared")),)
+    templates = forms.IntegerField(
+        help_text="Each gives six clones, and a person meets one of them at most.",
+        initial=64,
+        min_value=1,
+        max_value=MAX_TEMPLATES,
+    )
+    seed = forms.IntegerField(
+        help_text="The same seed gives the same bank. Leave it empty for puzzles that no other "
+        "lab has.",
+        min_value=0,
+        max_value=2**53,
+        required=False,
+    )
+
+
+class UploadForm(NamedBankForm):
+    source, verb = "upload", "Import"
+    layout = (
+        Group("", ("name", "files", "shared")),
+        Group("Terms", ("licence", "credit"), "For your own items. The MaRs-IB has its own."),
+        Group("Parameters from catR", ("scaling",), folded=True),
+    )
+    files = UploadField(
+        many=True,
+        accept="",
+        help_text=f"Up to {MAX_UPLOAD_FILES} files and {MAX_UPLOAD_MB} MB in all. Put more, or "
+        f"folders, in a .zip or .tar.gz, which may hold {files.MAX_FILES:,} files and expand to "
+        f"{files.MAX_UNPACKED_MB} MB.",
+    )
+    licence = forms.CharField(max_length=2000, required=False)
+    credit = forms.CharField(max_length=2000, required=False)
+    scaling = scaling_field()
+
+
+class StudyForm(LabForm):
+    name = forms.CharField(label="Name of the study", help_text=NAME_HELP, max_length=50)
+
+    def __init__(self, request: HttpRequest, bank: Bank) -> None:
+        super().__init__(request)
+        version = VersionField(bank, self.user)
+        offered = [
+            (name, preset.description)
+            for name, preset in PRESETS.items()
+            if (bank.kind == Bank.Kind.MARS or preset.bank != MARS_BANK)
+            and (version.initial or not name.endswith("adaptive"))
+        ]
+        self.fields["preset"] = forms.ChoiceField(label="Design", choices=offered)
+        if version.initial:
+            self.fields["version"] = version

@@ -1,0 +1,137 @@
+"""Versions of a bank's parameters: downloading, uploading, and rescoring studies with one."""
+
+from io import BytesIO
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from ninthcell.assessments import tasks
+from ninthcell.assessments.dashboard.access import Role, current_user, visible_studies
+from ninthcell.assessments.dashboard.lab import forms as lab
+from ninthcell.assessments.dashboard.lab.lookups import bank_or_404, version_or_404
+from ninthcell.assessments.domain import adoption, studies
+from ninthcell.assessments.domain.bank_management import may_manage
+from ninthcell.assessments.domain.bank_store import item_table
+from ninthcell.assessments.models import Bank, BlockBank, ParameterSet
+from ninthcell.scoring.writing import csv_chunks
+
+
+class UploadForm(lab.LabForm):
+    layout = (
+        lab.Group("", ("file", "public")),
+        lab.Group("Items that the file leaves out", ("base", "off_scale")),
+        lab.Group("Parameters from catR", ("scaling",), folded=True),
+    )
+    file = lab.UploadField(
+        help_text="A row for each item: item_id, then alpha, beta, gamma; or mirt's a1, d, g, u; "
+        "or catR's a, b, c, d. Values in alpha_sd or beta_sd mark an item as provisional."
+    )
+    scaling = lab.scaling_field()
+
+    def __init__(self, request: HttpRequest, bank: Bank) -> None:
+        super().__init__(request)
+        base = lab.VersionField(
+            bank, self.user, label="Take them from", help_text="Provisional items are always kept."
+        )
+        if base.initial:
+            self.fields["base"] = base
+            self.fields["off_scale"] = lab.off_scale_field("If any of them are calibrated")
+        if may_manage(bank, self.user):
+            self.fields["public"] = lab.public_field(bank)
+
+
+class BlocksField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    widget = forms.CheckboxSelectMultiple
+
+    def label_from_instance(self, obj: BlockBank) -> str:
+        now = f"version {obj.parameter_set.version}" if obj.parameter_set else "no parameters"
+        return f"{obj.study.name}, block {obj.block} (now {now})"
+
+
+class RescoreForm(lab.LabForm):
+    layout = (lab.Group("", ("blocks", "why")),)
+    why = forms.CharField(label="Reason", help_text="It goes in each study's log.", max_length=500)
+
+    def __init__(self, request: HttpRequest, version: ParameterSet) -> None:
+        super().__init__(request)
+        editable = version.bank.block_banks.filter(
+            study__in=visible_studies(self.user, Role.EDITOR)
+        )
+        self.blocks = (
+            editable.exclude(parameter_set=version)
+            .select_related("study", "parameter_set")
+            .defer("parameter_set__columns", "study__spec")
+            .order_by("study__name", "block")
+        )
+        self.fields["blocks"] = BlocksField(self.blocks, label="Studies")
+
+
+def show(request: HttpRequest, bank_name: str, number: int) -> HttpResponse:
+    bank = bank_or_404(request, bank_name)
+    version = version_or_404(request, bank, number)
+    form = RescoreForm(request, version)
+    if form.is_valid():
+        with form.catching(), transaction.atomic():
+            blocks = list(form.cleaned_data["blocks"])
+            for block in blocks:
+                studies.rescore(
+                    block.study, block.block, version, form.user, form.cleaned_data["why"]
+                )
+            transaction.on_commit(tasks.start_scoring)
+            names = ", ".join(dict.fromkeys(block.study.name for block in blocks))
+            messages.success(request, f"Rescoring {names} with version {number}.")
+            return redirect("version", bank.name, number)
+    table = item_table(bank, version)
+    provisional = int((table[["alpha_sd", "beta_sd"]] > 0).any(axis=1).sum())
+    missing = int(table["alpha"].isna().sum())
+    in_use = bank.block_banks.filter(parameter_set=version, study__in=visible_studies(form.user))
+    context = {
+        "bank": bank,
+        "version": version,
+        "is_default": version == bank.latest_parameters(),
+        "counts": {
+            "Calibrated": len(table) - provisional - missing,
+            "Provisional": provisional,
+            "Without parameters": missing,
+        },
+        "in_use": in_use.values_list("study__name", flat=True).order_by("study__name").distinct(),
+        "form": form,
+    }
+    return render(request, "dashboard/lab/version.html", context)
+
+
+def download(request: HttpRequest, bank_name: str, number: int) -> FileResponse:
+    """In the form that `score` and the upload page read."""
+    bank = bank_or_404(request, bank_name)
+    version = version_or_404(request, bank, number)
+    table = item_table(bank, version).dropna(subset="alpha")
+    columns = ["item_id", "family", *(name for name in version.columns if name != "item_id")]
+    data = BytesIO(b"".join(csv_chunks(table[columns])))
+    return FileResponse(data, as_attachment=True, filename=f"{bank.name}-v{number}.csv")
+
+
+def upload(request: HttpRequest, bank_name: str) -> HttpResponse:
+    bank = bank_or_404(request, bank_name)
+    form = UploadForm(request, bank)
+    if form.is_valid():
+        given = form.cleaned_data
+        with form.catching():
+            proposal = adoption.from_file(
+                bank, given.get("base"), given["file"][0], given["scaling"]
+            )
+            version = adoption.adopt(
+                proposal,
+                current_user(request),
+                public=given.get("public", False),
+                off_scale=given.get("off_scale", ""),
+            )
+            return announce(request, version)
+    return render(request, "dashboard/lab/version_upload.html", {"bank": bank, "form": form})
+
+
+def announce(request: HttpRequest, version: ParameterSet) -> HttpResponse:
+    messages.success(request, f"Saved as version {version.version}. No score has changed.")
+    return redirect("version", version.bank.name, version.version)
