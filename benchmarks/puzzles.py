@@ -4,6 +4,7 @@ python benchmarks/puzzles.py [--items 10000] [--seed 1] [--sheet sheet.png]
 """
 
 import argparse
+import re
 import shutil
 import time
 from base64 import b64encode
@@ -15,32 +16,33 @@ from statistics import mean
 from playwright.sync_api import Page, sync_playwright
 
 from ninthcell.assessments.puzzles import generator, leaks, solver
+from ninthcell.assessments.puzzles.drawing import CELL
 from ninthcell.assessments.puzzles.generator import Puzzle
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OPTION_PIXELS = 125
 
 # A pixel differs if any channel does by a quarter of its range.
-_FEWEST_DIFFERING_PIXELS = """async ([items, side]) => {
-    const pen = new OffscreenCanvas(side, side).getContext("2d", {willReadFrequently: true});
-    const paint = async (source) => {
-        const image = Object.assign(new Image(), {src: source});
-        await image.decode();
-        pen.drawImage(image, 0, 0, side, side);
-        return pen.getImageData(0, 0, side, side).data;
-    };
+_FEWEST_DIFFERING_PIXELS = """async ([sheet, counts, side]) => {
+    const image = Object.assign(new Image(), {src: sheet});
+    await image.decode();
+    const canvas = new OffscreenCanvas(image.width, image.height);
+    const pen = canvas.getContext("2d", {willReadFrequently: true});
+    pen.drawImage(image, 0, 0);
     const differing = (a, b) => {
         let count = 0;
         for (let i = 0; i < a.length; i += 4) {
-            const gap = (channel) => Math.abs(a[i + channel] - b[i + channel]);
-            count += Math.max(gap(0), gap(1), gap(2)) >= 64;
+            const red = Math.abs(a[i] - b[i]), green = Math.abs(a[i + 1] - b[i + 1]);
+            if (Math.max(red, green, Math.abs(a[i + 2] - b[i + 2])) >= 64) count++;
         }
         return count;
     };
-    return Promise.all(items.map(async (options) => {
-        const all = await Promise.all(options.map(paint));
-        return Math.min(...all.flatMap((a, n) => all.slice(n + 1).map((b) => differing(a, b))));
-    }));
+    return counts.map((length, row) => {
+        const all = Array.from(
+            {length}, (_, n) => pen.getImageData(n * side, row * side, side, side));
+        return Math.min(
+            ...all.flatMap((a, n) => all.slice(n + 1).map((b) => differing(a.data, b.data))));
+    });
 }"""
 
 
@@ -63,9 +65,24 @@ def fewest_differing_pixels(page: Page, items: Sequence[Sequence[str]]) -> list[
     """For each set of options, the pixels that tell its two most alike apart as shown."""
     fewest: list[int] = []
     for start in range(0, len(items), 50):
-        batch = [list(map(data_uri, options)) for options in items[start : start + 50]]
-        fewest += page.evaluate(_FEWEST_DIFFERING_PIXELS, [batch, OPTION_PIXELS])
+        batch = items[start : start + 50]
+        arguments = [data_uri(_side_by_side(batch)), list(map(len, batch)), OPTION_PIXELS]
+        fewest += page.evaluate(_FEWEST_DIFFERING_PIXELS, arguments)
     return fewest
+
+
+def _side_by_side(items: Sequence[Sequence[str]]) -> str:
+    """One drawing with a row for each item, as a browser is slow to open thousands."""
+    side = OPTION_PIXELS
+    tiles = (
+        f'<g transform="translate({n * side} {row * side})scale({side / CELL})">'
+        + re.sub(r'(id="|href="#)', rf"\1tile-{row}-{n}-", option)
+        + "</g>"
+        for row, options in enumerate(items)
+        for n, option in enumerate(options)
+    )
+    size = f'width="{4 * side}" height="{len(items) * side}"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(tiles)}</svg>'
 
 
 def contact_sheet(page: Page, puzzles: Sequence[Puzzle], path: str) -> None:

@@ -129,3 +129,8 @@ def test_folders_of_one_name_are_not_mixed_up(tmp_path):
         folder(tmp_path / parent / "lab", IMAGES)
     with pytest.raises(InputError, match="could be any of"):
         read_bank([tmp_path / "old" / "lab", tmp_path / "new" / "lab"])
+
+
+def test_a_family_is_one_in_any_letter_case(tmp_path):
+    draft = read(tmp_path, TABLE.replace(",NA,", ",Rows,"))
+    assert [item.family for item in draft.items] == ["rows", "rows", "warm-up"]

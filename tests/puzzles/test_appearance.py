@@ -67,7 +67,7 @@ def test_every_shape_is_drawn_and_fits_the_circle_that_placement_assumes():
     def svg(content):
         return (
             '<svg xmlns="http://www.w3.org/2000/svg" viewBox="-125 -125 250 250" fill="none" '
-            'stroke-linecap="round" stroke-linejoin="round">'
+            'width="120" height="120" stroke-linecap="round" stroke-linejoin="round">'
             f'<path d="M-125-125h250v250h-250z" fill="#fff"/>{content}</svg>'
         )
 

@@ -57,9 +57,9 @@ def read_items(
     options = _option_columns(table)
     family = find_column(table.drop(columns=id_column), *_FAMILY)
     practice = find_column(table, "practice")
-    ids = _labels(table, id_column, blank=False)
+    ids = _labels(table, id_column)
     tables.refuse_rows(table, pd.Index(ids).duplicated(), id_column, "as in an earlier row.")
-    families = _labels(table, family, blank=True) if family else ids
+    families = _families(table, family, ids) if family else ids
     for_practice = (
         tables.booleans(table, practice, blank=False).tolist() if practice else [False] * len(ids)
     )
@@ -88,7 +88,7 @@ def read_items(
         items.append(
             ItemDraft(
                 ids[n],
-                families[n] or ids[n],
+                families[n],
                 picture,
                 in_one_format(choices),
                 keys[n],
@@ -127,12 +127,20 @@ def _option_columns(table: pd.DataFrame) -> list[str]:
     return [column for _, column in found]
 
 
-def _labels(table: pd.DataFrame, column: str, *, blank: bool) -> list[str]:
-    """Ids or families. A family that says NA is none, or all such items would share one."""
-    labels = table[column].mask(tables.blanks(table, column), "") if blank else table[column]
-    too_long = (labels.str.len() > _LONGEST_LABEL).to_numpy()
+def _labels(table: pd.DataFrame, column: str, *, blank: bool = False) -> list[str]:
+    too_long = (table[column].str.len() > _LONGEST_LABEL).to_numpy()
     tables.refuse_rows(table, too_long, column, f"over {_LONGEST_LABEL} characters.")
-    return labels.tolist() if blank else tables.texts(table, column)
+    return tables.texts(table, column, blank=blank)
+
+
+def _families(table: pd.DataFrame, column: str, ids: list[str]) -> list[str]:
+    """`Rows` and `rows` are one family. An item with none, or with NA, is its own."""
+    spellings: dict[str, str] = {}
+    cells = zip(ids, _labels(table, column, blank=True), tables.blanks(table, column), strict=True)
+    return [
+        item_id if blank else spellings.setdefault(name.casefold(), name)
+        for item_id, name, blank in cells
+    ]
 
 
 def _files(
