@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from django.db.models import Sum
 from msgspec.structs import replace
 
 from ninthcell.assessments.domain.bulk import insert_rows, update_rows
+from ninthcell.assessments.domain.monitoring import summaries
+from ninthcell.assessments.domain.monitoring.scored import Pending, ScoredBlock, shares_of
 from ninthcell.assessments.domain.spec import Adaptive, StudySpec, TimedTest
 from ninthcell.assessments.domain.studies import announce_data, spec_of
 from ninthcell.assessments.domain.trial_data import (
@@ -22,7 +24,7 @@ from ninthcell.assessments.domain.trial_data import (
 )
 from ninthcell.assessments.models import AnswerSheet, Score, Sitting, Study
 from ninthcell.scoring import flags
-from ninthcell.scoring.irt import Floats
+from ninthcell.scoring.irt import Floats, Items
 from ninthcell.scoring.scores import score_trials
 from ninthcell.scoring.screening import REASONS, screen
 from ninthcell.scoring.trials import Trials
@@ -37,18 +39,11 @@ _SITTINGS_PER_COMMIT = 500
 _ESTIMATES = ("theta", "se", "lower", "upper", "person_fit", "provisional")
 
 
-class Pending(NamedTuple):
-    id: int
-    study_id: int
-    revision: int
-    status: str
-    kind: str
-
-
 @dataclass(frozen=True, eq=False)
 class BlockResult:
     """Each list and array has an entry for each sitting."""
 
+    items: Items | None
     rows: list[dict[str, Any] | None]
     reasons: list[tuple[str, ...]]
     flags: list[list[str]]
@@ -91,14 +86,21 @@ def _score(study: Study, sittings: list[Pending]) -> None:
         for block in spec.tests
     ]
     verdicts = [_verdict(spec, sitting, blocks, n) for n, sitting in enumerate(sittings)]
+    scored = [
+        ScoredBlock(test, b.items, b.rows) for test, b in zip(spec.tests, blocks, strict=True)
+    ]
+    shares = shares_of(sittings, verdicts, scored)
     with transaction.atomic():
         # A sitting that has moved on, or is locked because it is moving on, waits for the next run.
         locked = Sitting.objects.select_for_update(skip_locked=True, no_key=True).filter(pk__in=ids)
-        current = set(locked.values_list("id", "revision", "needs_scoring"))
-        kept = [n for n, s in enumerate(sittings) if (s.id, s.revision, True) in current]
+        current = set(locked.values_list("id", "revision", "override", "needs_scoring"))
+        kept = [
+            n for n, s in enumerate(sittings) if (s.id, s.revision, s.override, True) in current
+        ]
         update_rows(Sitting, [verdicts[n] for n in kept])
         rows = [row for block in blocks for n in kept if (row := block.rows[n])]
         insert_rows(Score, rows, replace_on=("sitting_id", "block"))
+        summaries.count({ids[n]: shares[ids[n]] for n in kept if ids[n] in shares})
     announce_data(study.pk)
 
 
@@ -146,6 +148,7 @@ def _score_block(
     # An adaptive test holds everyone near the same proportion correct, so it pays by percentile.
     by_percentile = np.nan_to_num(scores["percentile"].to_numpy(float)) / 100 * n_items
     return BlockResult(
+        items=items,
         rows=[row if any_trial else None for row, any_trial in zip(rows, started, strict=True)],
         reasons=screen(trials, rules, unfinished=unfinished, failed_checks=failed_checks),
         flags=_flags(scores, stored),

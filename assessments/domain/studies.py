@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ninthcell.assessments.domain.bank_store import item_table
 from ninthcell.assessments.domain.designs import FormsDesign, SetsDesign, build_design
+from ninthcell.assessments.domain.monitoring import summaries
 from ninthcell.assessments.domain.names import check_name
 from ninthcell.assessments.domain.spec import StudySpec, from_data, to_data
 from ninthcell.assessments.models import (
@@ -98,12 +99,12 @@ def create_study(
 
 @transaction.atomic
 def change_spec(study: Study, spec: StudySpec, user: User | None, why: str = "") -> None:
-    _lock(study)
+    lock(study)
     spec = _with_codes(from_data(to_data(spec)))
     changes = list(_differences(to_data(spec_of(study)), to_data(spec)))
     if not changes:
         return
-    frozen = [path for path, _, _ in changes if _is_frozen(path)]
+    frozen = [path for path, _, _ in changes if is_frozen(path)]
     affects_verdicts = any(_affects_verdicts(path) for path, _, _ in changes)
     if study.opened_at and frozen:
         raise InputError(f"`{frozen[0]}` was frozen when the study opened. Copy the study instead.")
@@ -119,13 +120,13 @@ def change_spec(study: Study, spec: StudySpec, user: User | None, why: str = "")
     if affects_verdicts:
         request_scoring(study.sittings.all())
     if study.opened_at:
-        log(study, user, "; ".join(f"{p}: {old} → {new}" for p, old, new in changes), why)
+        log(study, user, "; ".join(_describe(*change) for change in changes), why)
 
 
 @transaction.atomic
 def set_status(study: Study, status: str, user: User | None) -> None:
     """Pausing and closing turn newcomers away. People who have consented can always finish."""
-    _lock(study)
+    lock(study)
     if status == Study.Status.DRAFT or (status != Study.Status.OPEN and not study.opened_at):
         raise InputError("A draft can only be opened, and an opened study cannot become a draft.")
     study.status = status
@@ -135,11 +136,20 @@ def set_status(study: Study, status: str, user: User | None) -> None:
 
 
 @transaction.atomic
+def delete_study(study: Study) -> None:
+    # The full lock also holds back a sitting that is being added at this moment.
+    Study.objects.select_for_update().get(pk=study.pk)
+    if study.sittings.filter(kind=Sitting.Kind.REAL).exists():
+        raise InputError("People have entered this study, so it cannot be deleted. Close it.")
+    study.delete()
+
+
+@transaction.atomic
 def rescore(
     study: Study, block: str, parameters: ParameterSet, user: User | None, why: str
 ) -> None:
     """Score a block, past sittings too, with another version of its bank's parameters."""
-    _lock(study)
+    lock(study)
     pinned = study.block_banks.filter(block=block, bank=parameters.bank)
     if not pinned.update(parameter_set=parameters):
         raise InputError(f"Block {block} does not use the bank {parameters.bank.name}.")
@@ -155,6 +165,7 @@ def override_verdict(sitting: Sitting, excluded: bool | None, user: User | None,
     if not why.strip():
         raise InputError("Give a reason for overriding a verdict.")
     Sitting.objects.filter(pk=sitting.pk).update(override=excluded)
+    summaries.count_override(sitting.pk, excluded)
     announce_data(sitting.study_id)
     verb = {True: "Excluded", False: "Retained", None: "Restored the rules' verdict on"}[excluded]
     log(sitting.study, user, f"{verb} {sitting.participant} in wave {sitting.wave.number}", why)
@@ -164,6 +175,7 @@ def override_verdict(sitting: Sitting, excluded: bool | None, user: User | None,
 def discard_sittings(study: Study, *kinds: Sitting.Kind) -> None:
     assert Sitting.Kind.REAL not in kinds
     study.sittings.filter(kind__in=kinds).delete()
+    summaries.clear(study, kinds)
     Places.objects.filter(wave__study=study, kind__in=kinds).update(held=0, tally={})
     announce_data(study.pk)
 
@@ -178,7 +190,8 @@ def announce_data(study_id: int) -> None:
     Study.objects.filter(pk=study_id).update(data_revision=F("data_revision") + 1)
 
 
-def _lock(study: Study) -> None:
+def lock(study: Study) -> None:
+    """Reload the study, and keep others from changing it until the transaction ends."""
     study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
 
 
@@ -242,10 +255,20 @@ def _differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, Any,
         yield path, old, new
 
 
+def _describe(path: str, old: Any, new: Any) -> str:
+    if isinstance(old, dict):
+        return f"{path} removed"
+    if isinstance(new, dict):
+        return f"{path} added ({', '.join(f'{k}: {v}' for k, v in new.items() if v)})"
+    old, new = ("none" if value in (None, "") else value for value in (old, new))
+    return f"{path}: {old} → {new}"
+
+
 def _affects_verdicts(path: str) -> bool:
     return path.startswith("exclusions.") or (path.count(".") == 2 and path.endswith(".screened"))
 
 
-def _is_frozen(path: str) -> bool:
+def is_frozen(path: str) -> bool:
+    """Whether opening fixes a value, named as in `blocks.1.limit_ms`."""
     unfrozen = path.split(".")[0] in _UNFROZEN or _affects_verdicts(path)
     return path in _FROZEN_WITHIN or not unfrozen

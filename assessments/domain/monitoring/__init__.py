@@ -1,0 +1,1 @@
+"""The figures behind the pages that watch a study."""
