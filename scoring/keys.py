@@ -53,13 +53,14 @@ def mark(
     chosen, typed = tables.categories(table, column, blank=True)
     options = [_option(text) for text in typed]
     blank = tables.blanks(table, column)
-    lettered = not all(answer.isdigit() for answer in answers)
-    foreign = np.array([not (lettered or option.isdigit()) for option in options], dtype=bool)
+    numbered, keyed_by_number = (
+        np.array([option.isdigit() for option in each], dtype=bool) for each in (options, answers)
+    )
     tables.refuse_rows(
         table,
-        foreign[chosen] & ~blank,
+        (numbered[chosen] != keyed_by_number[item]) & ~blank,
         column,
-        "which is not an option number. Leave the cell empty where there was no answer.",
+        "which is not an option of the kind in the key. Where there was no answer, leave it empty.",
     )
     number = {option: n for n, option in enumerate([*options, *answers])}
     as_chosen, as_keyed = (np.array([number[o] for o in each]) for each in (options, answers))

@@ -110,6 +110,7 @@ def test_waves_and_blocks_are_separate_people():
         ("q1,q2\n3,4\n", "q1=3", "no answer for q2"),
         ("q1,q2\n1,0\n", "3,4", "already scored"),
         ("q1,q2\n3,-99\n", "3,4", "row 2: q2 is '-99', which is not an option"),
+        ("q1,q2\n3,4\n", "3,d", "row 2: q2 is '4', which is not an option of the kind"),
         ("q1,q10,q2\n3,4,5\n", "3,4,5", "not in the order of their numbers"),
         ("id,item,resp\na,q,3\n", "3", "the key must name them"),
     ],
