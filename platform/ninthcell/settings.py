@@ -59,7 +59,10 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "django.template.context_processors.request",
             ],
-            "libraries": {"shell": "ninthcell.assessments.dashboard.shell"},
+            "libraries": {
+                "shell": "ninthcell.assessments.dashboard.shell",
+                "watch": "ninthcell.assessments.dashboard.watch.words",
+            },
         },
     }
 ]

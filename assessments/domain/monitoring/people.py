@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import F, FilteredRelation, Q, QuerySet
@@ -18,7 +19,7 @@ from ninthcell.assessments.domain.monitoring.standing import (
     Standing,
 )
 from ninthcell.assessments.domain.sittings.entry import pseudonym
-from ninthcell.assessments.models import Invitation, Sitting, Study, SummaryShare
+from ninthcell.assessments.models import Invitation, Sitting, Study, Submission, SummaryShare
 from ninthcell.assessments.models.sitting import VERDICT
 
 PAGE_SIZE = 50
@@ -32,7 +33,7 @@ class Person(NamedTuple):
     """The screen of someone who has not finished."""
     id: int
     participant: str
-    arrived_at: object
+    arrived_at: datetime
     true_theta: float | None
     n_items: int | None
     n_correct: int | None
@@ -90,13 +91,16 @@ def page_of_people(
 
 
 def find_person(study: Study, text: str) -> str | None:
-    """The pseudonym of whoever has this pseudonym or recruiter id, and has come or is invited."""
+    """The pseudonym of whoever has this pseudonym or recruiter id, and has come or is listed."""
     spellings = list(dict.fromkeys([text, text.lower(), text.upper()]))
     candidates = [*(pseudonym(study, REAL, spelling) for spelling in spellings), text.lower()]
     come = study.sittings.filter(kind__in=[REAL, SIMULATED], participant__in=candidates)
     known = set(come.values_list("participant", flat=True))
     invited = Invitation.objects.filter(wave__study=study, recruiter_id__in=spellings)
     known.update(pseudonym(study, REAL, i) for i in invited.values_list("recruiter_id", flat=True))
+    if not known:
+        exported = Submission.objects.filter(wave__study=study, participant__in=candidates)
+        known = set(exported.values_list("participant", flat=True))
     return next((candidate for candidate in candidates if candidate in known), None)
 
 

@@ -70,9 +70,7 @@ class Form(NamedTuple):
 
     @property
     def attrition(self) -> float | None:
-        """The share who left, of those who either left or finished."""
-        ended = self.finished + self.groups[ABANDONED]
-        return self.groups[ABANDONED] / ended if ended else None
+        return attrition(self.groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,6 +203,12 @@ def widest_gap(scope: Scope) -> int | None:
 def place_name(spec: StudySpec, block: str, stage: str) -> str:
     name = _STAGES.get(stage, "Consent")
     return f"{block}: {name.lower()}" if block and len(spec.blocks) > 1 else name
+
+
+def attrition(groups: Counter[str]) -> float | None:
+    """The share who left, of those who either left or finished."""
+    ended = _finished(groups) + groups[ABANDONED]
+    return groups[ABANDONED] / ended if ended else None
 
 
 def _finished(groups: Counter[str]) -> int:

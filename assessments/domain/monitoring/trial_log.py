@@ -23,7 +23,7 @@ class Trial(NamedTuple):
 class BlockLog(NamedTuple):
     spec: TimedTest
     score: Score | None
-    practice: list[Response]
+    practice: list[Trial]
     trials: list[Trial]
 
 
@@ -43,7 +43,8 @@ def block_logs(sitting: Sitting, spec: StudySpec) -> list[BlockLog]:
         own = [response for response in responses if response.block == block.name]
         items = items_of(pinned[block.name]) if pinned[block.name] else None
         trials = _with_estimates(sitting, block, [r for r in own if not r.practice], items)
-        logs.append(BlockLog(block, scores.get(block.name), [r for r in own if r.practice], trials))
+        practice = [Trial(response, None, None) for response in own if response.practice]
+        logs.append(BlockLog(block, scores.get(block.name), practice, trials))
     return logs
 
 

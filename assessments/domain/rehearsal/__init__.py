@@ -10,6 +10,7 @@ from django.conf import settings
 from ninthcell.assessments.domain.recruiters import issue_pass
 from ninthcell.assessments.domain.rehearsal.crowd import Crowd, Pace
 from ninthcell.assessments.domain.rehearsal.people import Knowledge, Person
+from ninthcell.assessments.domain.sittings.places import release
 from ninthcell.assessments.models import Job, Sitting, Study
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.progress import Progress, silent
@@ -57,7 +58,7 @@ def rehearse(
 def run_job(job: Job, progress: Progress) -> dict[str, Any]:
     """Arguments: `study` (its id), `participants` and `wave`. Paced, so that it can be watched."""
     study = Study.objects.get(pk=job.arguments["study"])
-    return rehearse(
+    summary = rehearse(
         study,
         settings.INTERNAL_URL,
         job.arguments["participants"],
@@ -65,3 +66,6 @@ def run_job(job: Job, progress: Progress) -> dict[str, Any]:
         pace=Pace(at_once=200, pause=(0.1, 0.7), arrive_within=4),
         progress=progress,
     )
+    # The dropouts are known not to return, so their attrition need not wait to be shown.
+    release(study.sittings.filter(kind=Sitting.Kind.SIMULATED, status=Sitting.Status.ACTIVE))
+    return summary

@@ -1,0 +1,83 @@
+"""How the watching pages name things and write numbers: `{% load watch %}`."""
+
+from datetime import datetime
+
+from django import template
+
+from ninthcell.assessments.domain.monitoring import standing
+from ninthcell.assessments.domain.monitoring.items import BROKEN_IMAGE, WRONG_KEY
+from ninthcell.assessments.domain.monitoring.progress import BY_RESEARCHER
+from ninthcell.assessments.domain.monitoring.scope import Scope
+from ninthcell.assessments.domain.scores import FLAGS
+
+register = template.Library()
+
+NOTHING = "–"
+REASONS = {
+    "rapid": "Rapid guessing",
+    "timeouts": "Timeouts",
+    "small_window": "Small window",
+    "technical_fault": "Technical fault",
+    "attention_check": "Failed attention check",
+    standing.UNFINISHED: "Did not finish",
+    BY_RESEARCHER: "A researcher’s verdict",
+}
+_NAMES = {
+    **standing.GROUPS,
+    **REASONS,
+    WRONG_KEY: "Likely wrong key",
+    BROKEN_IMAGE: "Likely broken image",
+}
+_TONES = {standing.USABLE: "success", standing.EXCLUDED: "error", standing.ACTIVE: "info"}
+
+
+@register.filter
+def named(key: str) -> str:
+    return _NAMES.get(key) or key.replace("_", " ").capitalize()
+
+
+@register.filter
+def tone(group: str) -> str:
+    return _TONES.get(group, "")
+
+
+@register.filter
+def meaning(flag: str) -> str:
+    return FLAGS.get(flag, "")
+
+
+@register.filter
+def number(value: float | None, decimals: int = 0) -> str:
+    if value is None:
+        return NOTHING
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return NOTHING if share is None else f"{share:.0%}"
+
+
+@register.filter
+def points(difference: float | None) -> str:
+    return NOTHING if difference is None else f"{100 * difference:+z.0f}".replace("-", "−")
+
+
+@register.filter
+def seconds(milliseconds: float | None) -> str:
+    return NOTHING if milliseconds is None else f"{milliseconds / 1000:.1f} s"
+
+
+@register.filter
+def moment(when: datetime) -> str:
+    return f"{when.day} {when:%b, %H:%M}"
+
+
+@register.filter
+def from_one(position: int | None) -> str:
+    return NOTHING if position is None else str(position + 1)
+
+
+@register.simple_tag
+def query_with(scope: Scope, **changes: object) -> str:
+    return scope.query(**changes)
