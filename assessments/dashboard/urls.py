@@ -2,5 +2,5 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include(f"{__package__}.{part}.urls"))
-    for part in ("design", "watch", "results", "lab")
+    for part in ("accounts", "design", "recruit", "watch", "results", "lab")
 ]

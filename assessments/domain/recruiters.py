@@ -12,6 +12,8 @@ from ninthcell.assessments.domain.texts import fill
 from ninthcell.assessments.models import Invitation, Wave
 
 PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete?cc={code}"
+# A comma or line break in an id would add lines to the lists pasted into a recruiter.
+ID_PATTERN = re.compile(r"[\w.@+=:~|-]{1,200}")
 _PASS_SECONDS = 86_400
 _PLACEHOLDER = re.compile(r"[{}\[\]%$]")
 
@@ -53,14 +55,14 @@ class LinkError(Exception):
         self.text, self.parameter = text, parameter
 
 
-def _parameters(recruitment: Recruitment) -> Parameters:
+def link_parameters(recruitment: Recruitment) -> Parameters:
     usual = _PARAMETERS[recruitment.source]
     return usual._replace(person=recruitment.id_parameter or usual.person)
 
 
 def identify(recruitment: Recruitment, query: dict[str, str]) -> Identity:
     """Read a link's parameters. For personal links the id is the invitation's code."""
-    names = _parameters(recruitment)
+    names = link_parameters(recruitment)
     given = {name.casefold(): value.strip() for name, value in query.items()}
     person, submission, study = (
         given.get(name.casefold(), "") if name else ""
@@ -73,8 +75,7 @@ def identify(recruitment: Recruitment, query: dict[str, str]) -> Identity:
     for name, value in ((names.person, person), (names.submission, submission)):
         if _PLACEHOLDER.search(value):
             raise LinkError("raw_placeholder", name)
-        # A comma or line break in an id would add lines to the lists pasted into a recruiter.
-        if name and not re.fullmatch(r"[\w.@+=:~|-]{1,200}", value):
+        if name and not ID_PATTERN.fullmatch(value):
             raise LinkError("missing_id", name)
     return Identity(person, submission, study[:200] if study.isprintable() else "")
 
@@ -85,7 +86,7 @@ def participant_link(wave: Wave) -> str:
 
 def address_to_paste(wave: Wave, recruitment: Recruitment) -> str:
     """The link with the placeholders that the recruiter fills in."""
-    names = _parameters(recruitment)
+    names = link_parameters(recruitment)
     query = f"?{names.person}={names.placeholder}" if names.placeholder else ""
     if recruitment.source == "prolific":
         query += "&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
@@ -93,7 +94,7 @@ def address_to_paste(wave: Wave, recruitment: Recruitment) -> str:
 
 
 def personal_link(invitation: Invitation, recruitment: Recruitment) -> str:
-    query = urlencode({_parameters(recruitment).person: invitation.code})
+    query = urlencode({link_parameters(recruitment).person: invitation.code})
     return f"{participant_link(invitation.wave)}?{query}"
 
 

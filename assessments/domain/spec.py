@@ -16,6 +16,7 @@ from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.rules import ExclusionRules
 
 MAX_FILE_BYTES = 2**20
+MAX_QUESTIONS = 200
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}\Z")]
 FormName = Annotated[str, Meta(min_length=1, max_length=20)]
@@ -72,7 +73,7 @@ class TimedTest(Table, frozen=True, tag="test"):
 
 class Questionnaire(Table, frozen=True, tag="questionnaire"):
     name: Name
-    questions: Annotated[list[Question], Meta(min_length=1, max_length=200)]
+    questions: Annotated[list[Question], Meta(min_length=1, max_length=MAX_QUESTIONS)]
     introduction: str = ""
 
     def __post_init__(self) -> None:
@@ -170,6 +171,11 @@ class StudySpec(Table, frozen=True, kw_only=True):
             raise ValueError("the first wave has no earlier wave to invite people from")
         if len(self.waves) > 1 and self.recruitment.source == "anonymous":
             raise ValueError("anonymous people cannot be followed across waves; use personal links")
+        if self.waves[0].audience == "list" and self.recruitment.source == "anonymous":
+            raise ValueError("anonymous people have no id for an allowlist; use personal links")
+        urls = [self.recruitment.completion_url, *(wave.completion_url for wave in self.waves)]
+        if self.recruitment.source == "sona" and any(url and "{id}" not in url for url in urls):
+            raise ValueError("SONA credits nobody unless `completion_url` has survey_code={id}")
 
     @property
     def tests(self) -> list[TimedTest]:

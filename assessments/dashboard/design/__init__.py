@@ -1,1 +1,1 @@
-"""Signing in, and designing and recruiting for a study."""
+"""Creating a study and editing its spec."""

@@ -1,0 +1,1 @@
+"""Waves, their allowlists, and what to tell the recruiter."""
