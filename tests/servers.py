@@ -20,6 +20,10 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def prolific_query(person):
+    return {"PROLIFIC_PID": person, "STUDY_ID": "study1", "SESSION_ID": f"session-{person}"}
+
+
 def eventually(check, seconds=60):
     """The first true result of `check`. The limit only stops a failing test from hanging."""
     deadline = time.monotonic() + seconds
@@ -97,11 +101,11 @@ class Process:
 
 
 class Server(Process):
-    def __init__(self, environment, *arguments, **options):
+    def __init__(self, environment, *arguments, program=COMMAND, **options):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.environment = environment
-        command = [*COMMAND, "serve", "--port", str(self.port), *arguments]
+        command = [*program, "serve", "--port", str(self.port), *arguments]
         super().__init__(command, environment, **options)
 
     def is_ready(self):

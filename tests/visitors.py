@@ -14,6 +14,7 @@ from ninthcell.assessments.domain.sittings.messages import Incoming
 from ninthcell.assessments.domain.sittings.state import decode_state
 from ninthcell.assessments.domain.spec import from_data, to_data
 from ninthcell.assessments.models import Item, Sitting
+from tests.servers import prolific_query
 
 
 def open_study(preset="demo", name="study", user=None, block=None, **changes):
@@ -25,10 +26,6 @@ def open_study(preset="demo", name="study", user=None, block=None, **changes):
     study = studies.create_study(name, from_data(data), user)
     studies.set_status(study, "open", user)
     return study
-
-
-def prolific_query(person):
-    return {"PROLIFIC_PID": person, "STUDY_ID": "study1", "SESSION_ID": f"session-{person}"}
 
 
 def item_on_screen(sitting):

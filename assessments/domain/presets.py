@@ -133,7 +133,7 @@ def preset_spec(name: str, bank_name: str = "", user: User | None = None) -> Stu
     preset = PRESETS[name]
     bank_name = bank_name or preset.bank
     if bank_name == DEMO_BANK and not Bank.objects.filter(name=DEMO_BANK).exists():
-        save_bank(DEMO_BANK, generate_bank(seed=1, templates=_DEMO_TEMPLATES))
+        save_bank(DEMO_BANK, generate_bank(templates=_DEMO_TEMPLATES))
     bank = find_bank(bank_name, user)
     plain = spec_for_design(bank, preset.design(bank))
     return StudySpec(

@@ -28,4 +28,6 @@ def ready(request: HttpRequest) -> JsonResponse:
         late = waiting.filter(active_at__lt=timezone.now() - _SCORING_LATE_AFTER).exists()
     except DatabaseError:
         return JsonResponse({"database": False}, status=503)
-    return JsonResponse({"database": True, "scores_current": not late})
+    # What arrives here shows `ninthcell doctor` whether a proxy passes on host and scheme.
+    asked_as = f"{request.scheme}://{request.get_host()}"
+    return JsonResponse({"database": True, "scores_current": not late, "asked_as": asked_as})

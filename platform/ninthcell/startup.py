@@ -2,8 +2,9 @@
 
 import fcntl
 import os
+import resource
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 import django
@@ -15,6 +16,7 @@ from django.db.migrations.executor import MigrationExecutor
 from ninthcell.scoring.errors import InputError
 
 _MIGRATION_LOCK = 0x39C311
+_CONNECTIONS = 65_536
 
 
 def configure_django() -> None:
@@ -35,6 +37,15 @@ def load_django() -> None:
                 call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
         raise InputError(f"Cannot open the database: {error}") from error
+
+
+def allow_many_connections() -> None:
+    """Each participant holds a connection, and a process may by default open only about 1,000."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _CONNECTIONS if hard == resource.RLIM_INFINITY else min(hard, _CONNECTIONS)
+    # macOS has a ceiling of its own, below the hard limit that it reports.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 @contextmanager

@@ -29,7 +29,7 @@ export async function runTrial(trial, onOnset) {
   await wait(fixationSince + trial.fixation_ms - 2 * FRAME_MS - performance.now());
   // Frames stop in a hidden tab, so a trial never starts unseen.
   let frame = await nextFrame();
-  while (frame < fixationSince + trial.fixation_ms - 1.5 * FRAME_MS) frame = await nextFrame();
+  while (frame < fixationSince + trial.fixation_ms - FRAME_MS / 2) frame = await nextFrame();
   stage.firstChild.remove();
   view.root.classList.remove("waiting");
   onOnset();
@@ -69,9 +69,14 @@ async function decodeAll(images) {
 }
 
 function collect(trial, view, paintFrame, receivedAt) {
-  // What one frame draws reaches the screen when the next begins.
-  let onset = paintFrame;
-  requestAnimationFrame((frame) => { if (!document.hidden && !attention.hiddenMs()) onset = frame; });
+  // A frame's own time is when work on it began. A message posted now arrives once it is painted.
+  let onset = performance.now();
+  const painted = new MessageChannel();
+  painted.port1.onmessage = () => {
+    onset = performance.now();
+    painted.port1.close();
+  };
+  painted.port2.postMessage(null);
   const resumed = "resumed_at_ms" in trial;
   // The clock of a resumed trial ran on while this page was preparing it.
   const clockStart = () => (resumed ? receivedAt : onset);
@@ -85,7 +90,7 @@ function collect(trial, view, paintFrame, receivedAt) {
     function finish(fields) {
       clearTimeout(timer);
       listening.abort();
-      resolve({ ...fields, onset_ms: onset, resumed, ...attention.report() });
+      resolve({ ...fields, onset_ms: onset, resumed, ...attention() });
     }
 
     function choose(position, device, { timeStamp }) {
@@ -153,5 +158,5 @@ function watchAttention(signal) {
     seen.window_width = Math.min(seen.window_width, innerWidth);
     seen.window_height = Math.min(seen.window_height, innerHeight);
   }, { signal });
-  return { hiddenMs, report: () => ({ ...seen, hidden_ms: hiddenMs() }) };
+  return () => ({ ...seen, hidden_ms: hiddenMs() });
 }

@@ -26,6 +26,8 @@ SUBCOMMANDS = {
     "restore": Subcommand("Load a backup into an empty data folder or database.", True),
     "worker": Subcommand("Run a Celery worker (scaled set-up).", True),
     "sweep": Subcommand("Release abandoned places and requeue lost work (scaled set-up).", True),
+    "upgrade": Subcommand("Bring the database up to this version.", True),
+    "doctor": Subcommand("Check a deployment, through its public address.", True),
     "score": Subcommand("Score a file of responses.", False),
     "calibrate": Subcommand("Estimate item parameters from a file of responses.", False),
     "compare": Subcommand("Set calibrations side by side.", False),

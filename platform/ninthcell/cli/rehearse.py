@@ -8,6 +8,7 @@ from ninthcell.assessments.domain.rehearsal import DROPOUTS, GUESSERS, rehearse
 from ninthcell.assessments.domain.rehearsal.crowd import Pace
 from ninthcell.assessments.domain.studies import find_study
 from ninthcell.cli.progress import progress_bar
+from ninthcell.startup import allow_many_connections
 
 SHARE = click.FloatRange(0, 1)
 
@@ -47,6 +48,7 @@ def command(
     address = urlsplit(url or settings.INTERNAL_URL)
     if address.scheme not in ("http", "https"):
         raise click.BadParameter("must start with http:// or https://", param_hint="--url")
+    allow_many_connections()
     with progress_bar() as progress:
         result = rehearse(
             find_study(name),

@@ -17,6 +17,7 @@ from ninthcell.assessments.models import Bank, Study
 from ninthcell.deployment import CHECK_TAG, check_listening
 from ninthcell.processes import background_work
 from ninthcell.scoring.errors import InputError
+from ninthcell.startup import allow_many_connections
 
 _BACKLOG = 4096
 
@@ -33,6 +34,7 @@ _BACKLOG = 4096
 @click.option("--web-only", is_flag=True, help="Start no workers and no sweep (scaled set-up).")
 def command(host: str, port: int, web_only: bool) -> None:
     """Run the web server, its workers and the sweep, and print a sign-in link."""
+    allow_many_connections()
     listener = _listen(host, port)
     _settle_addresses(listener)
     for problem in (*run_checks(tags=[CHECK_TAG]), *check_listening(host, web_only)):

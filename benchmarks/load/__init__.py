@@ -1,0 +1,1 @@
+"""Whole sittings under load, beside oTree. Run as `python -m benchmarks.load`."""
