@@ -17,6 +17,14 @@ def pytest_configure():
     configure_django()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        asks = {"db", "transactional_db"} & set(item.fixturenames)
+        if asks or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """In CI nothing is absent, so a skip is a failure."""
