@@ -1,6 +1,9 @@
 """Small studies with every kind of sitting."""
 
+import msgspec
 import pandas as pd
+from django.apps import apps
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.visitors import Visitor, open_study
 
@@ -27,3 +30,21 @@ def mixed_study(preset="demo", **changes):
 def table(folder, name):
     [path] = folder.glob(f"data/*{name}_data.csv")
     return pd.read_csv(path, dtype={"item_id": str})
+
+
+def everything():
+    """Every row of every table as the ORM reads it, in JSON's types."""
+    rows = {
+        model._meta.db_table: list(model._base_manager.order_by("pk").values())
+        for model in apps.get_models(include_auto_created=True)
+    }
+    return msgspec.to_builtins(rows)
+
+
+def prolific_export(**statuses):
+    """The file that Prolific gives, for people whose links came from `prolific_query`."""
+    lines = ["Submission id,Participant id,Status,Started at,Time taken,Completion code,Age"]
+    for person, status in statuses.items():
+        age = "CONSENT_REVOKED" if status == "RETURNED" else 31
+        lines.append(f"session-{person},{person},{status},2026-03-04T10:00:00Z,301.0,C0DE,{age}")
+    return SimpleUploadedFile("prolific_export.csv", "\n".join(lines).encode())

@@ -115,6 +115,15 @@ _DECLARED = (
     Field("a", "number", "Slope, with D = 1. P = c + (d − c) · logistic(a·(θ − b))."),
     Field("b", "number", "Difficulty, beta / alpha."),
     Field("c", "number", "Lower asymptote."),
+    # Changes between waves
+    Field("days", "number", "Time since the sitting of the wave before.", "days"),
+    Field("n_correct_before", "integer", "n_correct in the wave before."),
+    Field("theta_before", "number", "theta in the wave before."),
+    Field("se_before", "number", "se in the wave before."),
+    Field("change", "number", "theta minus theta_before."),
+    Field("change_lower", "number", "change − 1.96 · √(se² + se_before²)."),
+    Field("change_upper", "number", "change + 1.96 · √(se² + se_before²)."),
+    Field("reliable", "0/1", "The interval of the change leaves out 0."),
     # The separate file of ids
     Field("recruiter_id", "text", "The person's id at the recruiter."),
     Field("submission_id", "text", "The recruiter's id for this sitting."),
@@ -174,6 +183,12 @@ WIDE = _table(
 MIRT = _table("mirt", "an item, for R's mirt", "item_id a1 d g u alpha_sd beta_sd provisional")
 # catR takes its columns by position.
 CATR = _table("catR", "an item, for R's catR", "a b c d item_id alpha_sd beta_sd provisional")
+CHANGES = _table(
+    "changes",
+    "a test block of a person who was usable in this wave and the one before",
+    "participant block wave days n_correct_before n_correct theta_before se_before theta se change "
+    "change_lower change_upper reliable provisional",
+)
 IDS = _table(
     "ids",
     "a real sitting, with its ids at the recruiter and what it was paid",

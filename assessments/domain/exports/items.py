@@ -1,6 +1,7 @@
 """The items that each test block can show, with the parameters that score them."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,6 +48,19 @@ def block_items(study: Study, spec: StudySpec) -> list[BlockItems]:
         for block in blocks:
             block.table["item_id"] = f"{block.name}:" + block.table["item_id"]
     return blocks
+
+
+def forms_taken(blocks: list[BlockItems], block: BlockItems, joined: pd.Series) -> pd.Series:
+    """One block's part of each `Sitting.form`. A form's own name may hold a + too."""
+    pattern = r"\+".join(
+        f"(?P<{each.name}>{'|'.join(map(re.escape, each.spec.design.forms))})"
+        for each in blocks
+        if isinstance(each.spec.design, Forms)
+    )
+    codes, values = pd.factorize(joined)
+    matches = (re.fullmatch(pattern, value) for value in values)
+    names = [match.groupdict().get(block.name, "") if match else "" for match in matches]
+    return pd.Series(pd.array(names, "string").take(codes), joined.index)
 
 
 def _table(block: TimedTest, pinned: BlockBank) -> pd.DataFrame:

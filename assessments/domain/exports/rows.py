@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 
 from ninthcell.assessments.domain.exports.chunks import Chunk
 from ninthcell.assessments.domain.exports.fields import PLAUSIBLE_VALUES, Table
-from ninthcell.assessments.domain.exports.items import BlockItems
+from ninthcell.assessments.domain.exports.items import BlockItems, forms_taken
 from ninthcell.assessments.domain.snapshot import read_frame
-from ninthcell.assessments.domain.spec import Forms
 from ninthcell.assessments.models import AnswerSheet, Response
 from ninthcell.scoring import eap
 from ninthcell.scoring.trials import Trials
@@ -106,24 +105,11 @@ def score_rows(chunk: Chunk, blocks: list[BlockItems], number: int, trials: Tria
     return rows.fillna({"n_items": 0, "n_correct": 0, "provisional": False}).assign(
         **dict(zip(PLAUSIBLE_VALUES, draws.T.round(6), strict=True)),
         block=block.name,
-        form=people["form"].map(
-            form_names([b.spec.design for b in blocks], number, people["form"])
-        ),
+        form=forms_taken(blocks, block, people["form"]),
         percentile=eap.percentile(rows["theta"].to_numpy(float, na_value=np.nan)).round(4),
         bank=block.pinned.bank.name,
         parameter_version=version and version.version,
     )
-
-
-def form_names(designs: list[Any], number: int, joined: pd.Series) -> dict[str, str]:
-    """For each value of `Sitting.form`, the form of one block. A form's own name may hold a +."""
-    groups = [
-        f"(?P<block{n}>{'|'.join(map(re.escape, design.forms))})"
-        for n, design in enumerate(designs)
-        if isinstance(design, Forms)
-    ]
-    matches = {value: re.fullmatch(r"\+".join(groups), value) for value in joined.unique()}
-    return {v: m.groupdict().get(f"block{number}", "") if m else "" for v, m in matches.items()}
 
 
 def wide_csv(people: pd.DataFrame, trials: Trials) -> Iterator[bytes]:

@@ -1,0 +1,1 @@
+"""Who is owed what. Exclusion from analysis plays no part, and no money moves."""

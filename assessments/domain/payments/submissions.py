@@ -1,0 +1,100 @@
+"""Reading Prolific's export of a study's submissions. Only ids and statuses are kept."""
+
+import numpy as np
+import pandas as pd
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.bulk import insert_rows
+from ninthcell.assessments.domain.sittings.entry import pseudonym
+from ninthcell.assessments.models import Sitting, Submission, Wave
+from ninthcell.scoring import tables
+from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.layout import spelling
+
+APPROVED = ("approved", "partially approved")
+AWAITING_REVIEW = "awaiting review"
+COMPLETE = (*APPROVED, AWAITING_REVIEW)
+UNDER_WAY = ("active", "reserved", "unknown")
+UNPAID = ("timed-out", "returned", "screened out", "rejected")
+STATUSES = (*COMPLETE, *UNDER_WAY, *UNPAID)
+"""Of a person's several submissions, the one that comes first here counts."""
+
+LIMITS = tables.Limits(64 * 2**20, rows=200_000, cells=20_000_000)
+
+_SUBMISSION = ("submission_id", "session_id")
+_PERSON = ("participant_id", "prolific_pid", "prolific_id")
+_ID = r"[\w.@+=:~|-]{1,200}"
+
+
+def import_submissions(wave: Wave, source: tables.Source, user: User | None) -> tuple[int, int]:
+    """How many rows the file has, and how many were new or changed.
+
+    Earlier files' rows stay, as a pilot and a main study on Prolific can share a wave.
+    """
+    given = _read(source)
+    study = wave.study
+    real = study.sittings.filter(kind=Sitting.Kind.REAL)
+    known = list(real.values_list("wave__number", "submission_id", "recruiter_id", "participant"))
+    _refuse_other_waves(given, wave, {s.lower(): number for number, s, _, _ in known})
+    people = {person.lower(): (person, name) for _, _, person, name in known}
+    rows = []
+    for submission, person, status in given.itertuples(index=False):
+        person, name = people.get(person) or (person, pseudonym(study, "real", person))
+        identity = {"submission_id": submission, "recruiter_id": person, "participant": name}
+        rows.append({"wave_id": wave.pk, **identity, "status": status})
+    stored = set(wave.submissions.values_list("submission_id", "recruiter_id", "status"))
+    changed = [
+        r for r in rows if (r["submission_id"], r["recruiter_id"], r["status"]) not in stored
+    ]
+    if changed:
+        with transaction.atomic():
+            insert_rows(Submission, changed, replace_on=("wave_id", "submission_id"))
+            studies.announce_data(study.pk)
+            what = f"Imported {len(changed):,} of Prolific's statuses for wave {wave.number}"
+            studies.log(study, user, what)
+    return len(rows), len(changed)
+
+
+@transaction.atomic
+def forget_submissions(wave: Wave, user: User | None) -> None:
+    if wave.submissions.all().delete()[0]:
+        studies.announce_data(wave.study_id)
+        studies.log(wave.study, user, f"Removed Prolific's statuses for wave {wave.number}")
+
+
+def _read(source: tables.Source) -> pd.DataFrame:
+    table = tables.read_table(source, expect=(*_SUBMISSION, *_PERSON, "status"), limits=LIMITS)
+    *id_columns, status_column = (
+        tables.require_column(table, *names) for names in (_SUBMISSION, _PERSON, ("status",))
+    )
+    if table.empty:
+        raise InputError(f"{tables.source_name(table)} has a header but no submissions.")
+    for column in id_columns:
+        is_id = np.array(table[column].astype(object).str.fullmatch(_ID), dtype=bool)
+        tables.refuse_rows(table, ~is_id, column, "which is not an id.")
+        rounded = np.array(table[column].str.fullmatch(r"\d(\.\d+)?[eE]\+\d+"), dtype=bool)
+        cause = "which a spreadsheet has turned into a number. Upload the file as Prolific gave it."
+        tables.refuse_rows(table, rounded, column, cause)
+    positions, typed = tables.categories(table, status_column)
+    meanings = {spelling(status): status for status in STATUSES}
+    statuses = np.array([meanings.get(spelling(text), "") for text in typed])[positions]
+    cause = f"but Prolific's statuses are {', '.join(STATUSES)}."
+    tables.refuse_rows(table, statuses == "", status_column, cause)
+    submissions, people = (table[column].str.lower() for column in id_columns)
+    given = pd.DataFrame({"submission": submissions, "person": people, "status": statuses})
+    conflicting = given["submission"].duplicated() & ~given.duplicated()
+    cause = "which an earlier row gives another participant or status."
+    tables.refuse_rows(table, conflicting.to_numpy(), id_columns[0], cause)
+    return given.drop_duplicates()
+
+
+def _refuse_other_waves(given: pd.DataFrame, wave: Wave, wave_of: dict[str, int]) -> None:
+    """Last month's approvals would otherwise pass for this wave's, and leave people unpaid."""
+    numbers = {wave_of.get(submission, wave.number) for submission in given["submission"]}
+    if others := numbers - {wave.number}:
+        raise InputError(
+            f"This file has submissions of wave {min(others)}, and not only of wave "
+            f"{wave.number}. Upload each wave's export on that wave's page."
+        )
