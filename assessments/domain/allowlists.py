@@ -96,7 +96,7 @@ def disallow(wave: Wave, ids: Iterable[str], user: User) -> int:
     return removed
 
 
-def qualified(spec: StudySpec, wave: Wave) -> QuerySet[Sitting]:
+def _qualified(spec: StudySpec, wave: Wave) -> QuerySet[Sitting]:
     """The sittings of the wave before that admit their person to this one."""
     audience = spec.waves[wave.number - 1].audience
     if audience not in ("finished", "usable"):
@@ -109,11 +109,13 @@ def qualified(spec: StudySpec, wave: Wave) -> QuerySet[Sitting]:
     ).exclude(recruiter_id="")
     if audience == "finished":
         return finished
-    # Until a sitting is scored, its verdict is only the default.
-    return finished.alias(verdict=VERDICT).filter(verdict=False, needs_scoring=False)
+    # Until a sitting is scored its verdict is only the default, and the list would be wrong.
+    if finished.filter(needs_scoring=True).exists():
+        raise InputError(f"Wave {wave.number - 1} is still being scored. Try again in a moment.")
+    return finished.alias(verdict=VERDICT).filter(verdict=False)
 
 
 def admitted_ids(spec: StudySpec, wave: Wave) -> list[str]:
     """Everyone who may enter, for the recruiter's own allowlist."""
     listed = wave.invitations.values_list("recruiter_id", flat=True)
-    return sorted({*listed, *qualified(spec, wave).values_list("recruiter_id", flat=True)})
+    return sorted({*listed, *_qualified(spec, wave).values_list("recruiter_id", flat=True)})

@@ -32,6 +32,7 @@ from ninthcell.scoring.errors import InputError
 # What may still change once a study has opened. The rest is what participants saw.
 _UNFROZEN = ("contact", "abandon_minutes", "exclusions", "waves", "recruitment")
 _FROZEN_WITHIN = ("recruitment.source", "recruitment.id_parameter")
+_CODES = ("completion_code", "no_consent_code", "unfit_device_code")
 
 
 def spec_of(study: Study) -> StudySpec:
@@ -77,9 +78,16 @@ def log(study: Study, user: User | None, what: str, why: str = "") -> None:
 
 @transaction.atomic
 def create_study(
-    name: str, spec: StudySpec, user: User | None = None, parameters: ParameterSet | None = None
+    name: str,
+    spec: StudySpec,
+    user: User | None = None,
+    parameters: ParameterSet | None = None,
+    like: Study | None = None,
 ) -> Study:
-    """A draft, owned by `user`. Blocks on the bank of `parameters` take that version."""
+    """A draft, owned by `user`.
+
+    Blocks take the version `parameters` if it is of their bank, or those of the study `like`.
+    """
     check_name(name, "study")
     if Study.objects.filter(name__iexact=name).exists():
         raise InputError(f"A study named {name!r} already exists. Choose another name.")
@@ -89,12 +97,24 @@ def create_study(
         if parameters and block.bank == parameters.bank.name:
             bank = find_bank(block.bank, user)
             study.block_banks.create(block=block.name, bank=bank, parameter_set=parameters)
+    for pinned in like.block_banks.values("block", "bank_id", "parameter_set_id") if like else ():
+        study.block_banks.create(**pinned)
     _attach_banks(study, spec, user)
     _attach_waves(study, spec)
     if user:
         Membership.objects.create(study=study, user=user, role=Membership.Role.OWNER)
     log(study, user, "Created the study")
     return study
+
+
+def copy_study(original: Study, name: str, user: User) -> Study:
+    """With the same parameters, no dates, and new codes: the original's people know the old."""
+    spec = spec_of(original)
+    recruitment = replace(spec.recruitment, **dict.fromkeys(_CODES, ""))
+    waves = [replace(wave, opens=None, closes=None, completion_code="") for wave in spec.waves]
+    return create_study(
+        name, replace(spec, recruitment=recruitment, waves=waves), user, like=original
+    )
 
 
 @transaction.atomic
@@ -113,9 +133,9 @@ def change_spec(study: Study, spec: StudySpec, user: User | None, why: str = "")
     if frozen:
         # Only previews and rehearsals can exist, and they followed the old design.
         discard_sittings(study, Sitting.Kind.PREVIEW, Sitting.Kind.SIMULATED)
-    study.spec = to_data(spec)
     _attach_banks(study, spec, user)
     _attach_waves(study, spec)
+    study.spec = to_data(spec)
     _save(study, "spec")
     if affects_verdicts:
         request_scoring(study.sittings.all())
@@ -201,15 +221,20 @@ def _save(study: Study, *fields: str) -> None:
 
 
 def _with_codes(spec: StudySpec) -> StudySpec:
-    codes = {
-        name: getattr(spec.recruitment, name) or secrets.token_hex(4).upper()
-        for name in ("completion_code", "no_consent_code", "unfit_device_code")
-    }
-    return replace(spec, recruitment=replace(spec.recruitment, **codes))
+    def code() -> str:
+        return secrets.token_hex(4).upper()
+
+    # People who took one wave know its code, and could claim the next without taking it.
+    later = [replace(w, completion_code=w.completion_code or code()) for w in spec.waves[1:]]
+    codes = {name: getattr(spec.recruitment, name) or code() for name in _CODES}
+    recruitment = replace(spec.recruitment, **codes)
+    return replace(spec, recruitment=recruitment, waves=[spec.waves[0], *later])
 
 
 def _attach_banks(study: Study, spec: StudySpec, user: User | None) -> None:
     """Pin each block's bank and parameters, and check that its design fits them."""
+    # A renamed or added block is scored as the study's other blocks on its bank are.
+    in_use = dict(study.block_banks.values_list("bank", "parameter_set"))
     study.block_banks.exclude(block__in=[block.name for block in spec.tests]).delete()
     # A wave that forbids repeats must find new templates after all the waves before it.
     sittings = max((n for n, w in enumerate(spec.waves, 1) if not w.allow_repeats), default=1)
@@ -218,8 +243,10 @@ def _attach_banks(study: Study, spec: StudySpec, user: User | None) -> None:
         pinned = study.block_banks.filter(block=block.name, bank__name=block.bank).first()
         if pinned is None:
             bank = find_bank(block.bank, user)
+            version = bank.parameter_sets.filter(pk=in_use.get(bank.pk)).first()
             pinned, _ = study.block_banks.update_or_create(
-                block=block.name, defaults={"bank": bank, "parameter_set": bank.latest_parameters()}
+                block=block.name,
+                defaults={"bank": bank, "parameter_set": version or bank.latest_parameters()},
             )
         design = build_design(block, item_table(pinned.bank, pinned.parameter_set))
         if not design.lasts(sittings):

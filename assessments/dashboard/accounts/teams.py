@@ -5,7 +5,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from ninthcell.assessments.dashboard.access import (
     Role,
@@ -79,6 +79,7 @@ def withdraw_invitation(request: StudyRequest, study: Study, invitation_id: int)
 
 
 @study_view(Role.VIEWER)
+@require_safe
 def show_log(request: StudyRequest, study: Study) -> HttpResponse:
     page = Paginator(study.log.all(), _LOG_PAGE).get_page(request.GET.get("page"))
     return render(request, "dashboard/accounts/log.html", {"study": study, "page": page})

@@ -20,6 +20,8 @@ class Setting(NamedTuple):
     choices: Mapping[str, str] | None = None
     rows: int = 0
     """Makes it a text area."""
+    zero: str = "0"
+    """What 0 means, for the summary."""
 
     @property
     def name(self) -> str:

@@ -9,8 +9,8 @@ from django.core.paginator import Paginator
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.html import format_html
 from django.views.decorators.http import require_POST, require_safe
-from msgspec.structs import replace
 
 from ninthcell.assessments.dashboard.access import (
     Role,
@@ -22,7 +22,7 @@ from ninthcell.assessments.dashboard.access import (
 from ninthcell.assessments.dashboard.posting import form_for, refusals_as_messages, refusals_on
 from ninthcell.assessments.domain import recruiters, studies
 from ninthcell.assessments.domain.presets import PRESETS, preset_spec
-from ninthcell.assessments.domain.spec import MAX_FILE_BYTES, StudySpec, from_toml
+from ninthcell.assessments.domain.spec import MAX_FILE_BYTES, from_toml
 from ninthcell.assessments.models import Places, Sitting, Study
 from ninthcell.scoring.errors import InputError
 
@@ -53,7 +53,10 @@ class NewStudyForm(forms.Form):
     )
     preset = forms.ChoiceField(
         label="Preset",
-        choices={name: preset.description for name, preset in PRESETS.items()},
+        choices={
+            name: format_html("<code>{}</code> {}", name, preset.description)
+            for name, preset in PRESETS.items()
+        },
         widget=forms.RadioSelect,
     )
     bank = forms.ChoiceField(label="Bank", help_text="Where the puzzles come from.", required=False)
@@ -84,14 +87,16 @@ class NewStudyForm(forms.Form):
         assert isinstance(field, forms.ChoiceField)
         field.choices = [("", blank), *((choice, choice) for choice in choices)]
 
-    def spec(self) -> StudySpec:
-        given = self.cleaned_data
+    def create(self) -> Study:
+        given, user = self.cleaned_data, self._user
         if given["start"] == "preset":
-            return preset_spec(given["preset"], given["bank"], self._user)
+            spec = preset_spec(given["preset"], given["bank"], user)
+            return studies.create_study(given["name"], spec, user)
         if given["start"] == "file" and given["file"]:
-            return from_toml(given["file"].read(MAX_FILE_BYTES + 1), given["file"].name)
+            spec = from_toml(given["file"].read(MAX_FILE_BYTES + 1), given["file"].name)
+            return studies.create_study(given["name"], spec, user)
         if given["start"] == "copy" and given["original"]:
-            return _for_reuse(studies.spec_of(studies.find_study(given["original"])))
+            return studies.copy_study(studies.find_study(given["original"]), given["name"], user)
         raise InputError(
             f"Choose the {'file' if given['start'] == 'file' else 'study'} to start from."
         )
@@ -115,8 +120,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
     form = form_for(request, NewStudyForm, user=user, initial=request.GET.dict())
     if form.is_valid():
         with refusals_on(form):
-            study = studies.create_study(form.cleaned_data["name"], form.spec(), user)
-            return redirect("study-design", study.name)
+            return redirect("study-design", form.create().name)
     return render(request, "dashboard/design/new.html", {"form": form})
 
 
@@ -139,12 +143,3 @@ def delete(request: StudyRequest, study: Study) -> HttpResponse:
         studies.delete_study(study)
         messages.success(request, f"Deleted the study {study.name}.")
     return redirect("studies")
-
-
-def _for_reuse(spec: StudySpec) -> StudySpec:
-    """Whoever took the original knows its codes."""
-    recruitment = replace(
-        spec.recruitment, completion_code="", no_consent_code="", unfit_device_code=""
-    )
-    waves = [replace(wave, opens=None, closes=None, completion_code="") for wave in spec.waves]
-    return replace(spec, recruitment=recruitment, waves=waves)

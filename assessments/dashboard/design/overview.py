@@ -55,11 +55,13 @@ def show_design(request: StudyRequest, study: Study) -> HttpResponse:
         facts = [(s.label, shown) for s in settings if (shown := _shown(s, value_at(data, s.path)))]
         is_frozen = study.opened_at and all(studies.is_frozen(s.path) for s in settings)
         cards.append(Card(key, section.title, facts, can_edit and not is_frozen))
+    versions = dict(study.block_banks.values_list("block", "parameter_set__version"))
     context = {
         "study": study,
         "spec": spec,
         "blocks": [
-            (block, isinstance(block, TimedTest), _describe(block)) for block in spec.blocks
+            (block, isinstance(block, TimedTest), _describe(block, versions))
+            for block in spec.blocks
         ],
         "cards": cards,
         "can_build": can_edit and not study.opened_at,
@@ -119,6 +121,8 @@ def _settings(section: Section) -> list[Setting]:
 def _shown(setting: Setting, value: Any) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
+    if value == 0:
+        return setting.zero
     if setting.choices:
         return setting.choices[value]
     return f"{value:g}" if isinstance(value, float) else str(value)
@@ -137,7 +141,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{pluralize(count)}"
 
 
-def _describe(block: TimedTest | Questionnaire) -> str:
+def _describe(block: TimedTest | Questionnaire, versions: dict[str, int | None]) -> str:
     if isinstance(block, Questionnaire):
         checks = sum(question.expected is not None for question in block.questions)
         among = f", with {_counted(checks, 'attention check')}" if checks else ""
@@ -150,4 +154,5 @@ def _describe(block: TimedTest | Questionnaire) -> str:
         puzzles = f"{_counted(len(design.sets), 'puzzle')}, one from each set"
     else:
         puzzles = f"Up to {_counted(design.rules.max_items, 'puzzle')}, chosen adaptively"
-    return f"{puzzles} · bank {block.bank} · {block.limit_ms / 1000:g} s each"
+    parameters = f"parameters v{version}" if (version := versions[block.name]) else "no parameters"
+    return f"{puzzles} · {block.limit_ms / 1000:g} s each · bank {block.bank}, {parameters}"

@@ -123,6 +123,7 @@ _RECRUITMENT = [
                 "Arrivals an hour from one network",
                 "Keeps one machine from filling the study. 0 is half the places, from 40 to 200. "
                 "Raise it for a large class on one network.",
+                zero="Automatic",
             ),
         ],
         "Each wave’s places, target and dates are on the Recruit tab.",
@@ -163,13 +164,21 @@ _EXCLUSIONS = [
                 "An answer is rapid under (seconds)",
                 "Published value: 3.",
             ),
-            Setting("exclusions.rapid_trials", "Rapid answers that exclude", "Published value: 4."),
-            Setting("exclusions.timeouts", "Timeouts that exclude", "Published value: 4."),
+            Setting(
+                "exclusions.rapid_trials",
+                "Rapid answers that exclude",
+                "Published value: 4.",
+                zero="Off",
+            ),
+            Setting(
+                "exclusions.timeouts", "Timeouts that exclude", "Published value: 4.", zero="Off"
+            ),
             Setting(
                 "exclusions.counts_per_trials",
                 "Those counts are per this many trials",
                 "With 16, a count of 4 becomes 8 in a test of 32 puzzles. With 0, the counts hold "
                 "for any length.",
+                zero="Any length",
             ),
         ],
         "A person is excluded on reaching a count, and 0 turns that rule off. Exclusion is from "
@@ -178,13 +187,22 @@ _EXCLUSIONS = [
     Group(
         "Other rules",
         [
-            Setting("exclusions.small_window_trials", "Trials in a small window that exclude"),
+            Setting(
+                "exclusions.small_window_trials",
+                "Trials in a small window that exclude",
+                zero="Off",
+            ),
             Setting(
                 "exclusions.technical_faults",
                 "Technical faults that exclude",
                 "Trials lost to a broken image or the like. They are never scored as wrong.",
+                zero="Off",
             ),
-            Setting("exclusions.failed_attention_checks", "Failed attention checks that exclude"),
+            Setting(
+                "exclusions.failed_attention_checks",
+                "Failed attention checks that exclude",
+                zero="Off",
+            ),
             Setting("exclusions.unfinished", "Exclude those who did not finish"),
         ],
     ),
@@ -213,8 +231,8 @@ _BONUS = [
 
 SECTIONS = {
     "basics": Section("Basics", _BASICS),
+    "bonus": Section("Bonus", _BONUS),
     "recruitment": Section("Recruiter and codes", _RECRUITMENT),
     "exclusions": Section("Exclusion rules", _EXCLUSIONS),
-    "bonus": Section("Bonus", _BONUS),
     "device": Section("Device", _DEVICE),
 }

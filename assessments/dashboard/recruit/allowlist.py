@@ -85,13 +85,14 @@ def clear_allowlist(request: StudyRequest, study: Study, number: int) -> HttpRes
 @require_POST
 def show_admitted(request: StudyRequest, study: Study, number: int) -> HttpResponse:
     wave = get_object_or_404(study.waves, number=number)
-    ids = allowlists.admitted_ids(studies.spec_of(study), wave)
-    if ids:
-        studies.log(
-            study, current_user(request), f"Listed the {len(ids):,} ids admitted to wave {number}"
-        )
-    context = {"study": study, "wave": wave, "count": len(ids), "ids": ",".join(ids)}
-    return render(request, "dashboard/recruit/admitted.html", context)
+    with refusals_as_messages(request):
+        ids = allowlists.admitted_ids(studies.spec_of(study), wave)
+        if ids:
+            what = f"Listed the {len(ids):,} ids admitted to wave {number}"
+            studies.log(study, current_user(request), what)
+        context = {"study": study, "wave": wave, "count": len(ids), "ids": ",".join(ids)}
+        return render(request, "dashboard/recruit/admitted.html", context)
+    return redirect("study-recruit", study.name)
 
 
 @never_cache
