@@ -21,7 +21,7 @@ KEEP, DROP = "keep", "drop"
 """What becomes of calibrated items that the new parameters, on a scale of their own, leave out."""
 
 # Notes in a fit's items.csv that mean an estimate cannot be taken as known.
-_DOUBTS = "few responses|all right|all wrong|reversed|negative slope|singular"
+_DOUBTS = "few responses|all wrong|reversed|negative slope|singular"
 # The error of an estimate that has none: about that of a prediction from features.
 _UNKNOWN_ERROR = {"alpha_sd": 0.3, "beta_sd": 1.0}
 _ERROR_RANGE = (0.01, 10.0)

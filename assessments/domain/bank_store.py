@@ -64,7 +64,10 @@ def save_bank(name: str, draft: BankDraft, owner: User | None = None) -> Bank:
     images = list({image for item in draft.items for image in (item.matrix, *item.options)})
     for start in range(0, len(images), _IMAGES_PER_COMMIT):
         Stimulus.objects.bulk_create(
-            (Stimulus(image.digest, *image) for image in images[start:][:_IMAGES_PER_COMMIT]),
+            (
+                Stimulus(image.digest, image.media_type, image.data)
+                for image in images[start:][:_IMAGES_PER_COMMIT]
+            ),
             ignore_conflicts=True,
         )
     with transaction.atomic():

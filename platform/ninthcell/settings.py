@@ -74,11 +74,13 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 # Plotly adds an empty <style> element and fills it through the CSSOM.
 EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+# It also adds its style sheet for maps as it loads. Refusing that only fills the console.
+PLOTLY_MAP_STYLE = "'sha256-+T/hjl2XrgJTzSRmeB5fsPRFBPiVBrjXputZE8EKXwg='"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [NONE],
         "script-src": [SELF],
-        "style-src": [SELF, EMPTY_STYLE],
+        "style-src": [SELF, EMPTY_STYLE, PLOTLY_MAP_STYLE],
         "img-src": [SELF, "data:"],
         "connect-src": [SELF],
         "form-action": [SELF],

@@ -29,11 +29,11 @@ class BankForm(LabForm):
     verb: str
 
     def arguments(self) -> dict[str, Any]:
-        given = {name: value for name, value in self.cleaned_data.items() if name != "files"}
+        given = {name: value for name, value in self.cleaned_data.items() if name != "uploaded"}
         return {"source": self.source, "typed": self.typed, **given}
 
     def uploads(self) -> dict[str, bytes]:
-        return {f"{UPLOADS}{file.name}": file.read() for file in self.cleaned_data.get("files", ())}
+        return {UPLOADS + file.name: file.read() for file in self.cleaned_data.get("uploaded", ())}
 
 
 class FetchForm(BankForm):
@@ -91,11 +91,12 @@ class GenerateForm(NamedBankForm):
 class UploadForm(NamedBankForm):
     source, verb = "upload", "Import"
     layout = (
-        Group("", ("name", "files", "shared")),
+        Group("", ("name", "uploaded", "shared")),
         Group("Terms", ("licence", "credit"), "For your own items. The MaRs-IB has its own."),
         Group("Parameters from catR", ("scaling",), folded=True),
     )
-    files = UploadField(
+    uploaded = UploadField(
+        label="Files",
         many=True,
         accept="",
         help_text=f"Up to {MAX_UPLOAD_FILES} files and {MAX_UPLOAD_MB} MB in all. Put more, or "
@@ -119,6 +120,7 @@ class StudyForm(LabForm):
             if (bank.kind == Bank.Kind.MARS or preset.bank != MARS_BANK)
             and (version.initial or not name.endswith("adaptive"))
         ]
-        self.fields["preset"] = forms.ChoiceField(label="Design", choices=offered)
+        usual = "mars-short" if bank.kind == Bank.Kind.MARS else "demo"
+        self.fields["preset"] = forms.ChoiceField(label="Design", choices=offered, initial=usual)
         if version.initial:
             self.fields["version"] = version

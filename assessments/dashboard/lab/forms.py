@@ -106,6 +106,8 @@ class ListField(forms.CharField):
 
     def clean(self, value: Any) -> list[Any]:
         text = super().clean(value)
+        if isinstance(self._each, forms.FloatField) and re.search(r"\d,\d", text):
+            raise forms.ValidationError("Use a point for decimals, and a space after each comma.")
         parts = re.split(r"[,;\s]" if self._each else r"[,;\n\t]", text)
         parts = [part.strip() for part in parts if part.strip()]
         if len(parts) > self._most:
@@ -140,8 +142,6 @@ def scaling_field() -> forms.TypedChoiceField:
         choices=[("1", "Logistic, D = 1"), ("1.702", "Normal, D = 1.702")],
         initial="1",
         coerce=float,
-        required=False,
-        empty_value=1.0,
     )
 
 

@@ -85,7 +85,7 @@ class AssemblyForm(PlanForm):
         forms.FloatField(min_value=-6, max_value=6),
         most=25,
         label="Abilities that matter",
-        help_text="Information is summed over these θ. Use a point for decimals.",
+        help_text="Information is summed over these θ.",
         initial="-1, -0.5, 0, 0.5, 1",
         required=True,
     )
@@ -288,7 +288,7 @@ class SimulationForm(PlanForm):
         given = self.cleaned_data
         designs = [self._known[key] for key in given.get("known", ())]
         for n in _ADAPTIVE_TESTS:
-            rules = {name: given[f"{name}_{n}"] or 0 for name in _adaptive_fields()}
+            rules: dict[str, Any] = {name: given[f"{name}_{n}"] or 0 for name in _adaptive_fields()}
             if rules["max_items"]:
                 design = Adaptive(
                     AdaptiveRules(**rules, exposure_control=rules["max_exposure"] < 1)
@@ -304,8 +304,14 @@ class StartForm(LabForm):
         super().__init__(request)
         if len(designs) > 1:
             self.fields["design"] = forms.TypedChoiceField(
-                choices=[(n, design["name"]) for n, design in enumerate(designs)],
+                choices=[(n, _in_brief(design)) for n, design in enumerate(designs)],
                 coerce=int,
                 widget=forms.RadioSelect,
             )
         self.order_fields(["design"])
+
+
+def _in_brief(design: dict[str, Any]) -> str:
+    figures = design["summary"]
+    timed = ", {mean_minutes:.1f} minutes, cost {cost:,.0f}" if figures["cost"] is not None else ""
+    return str(design["name"]) + (" (r² {r2:.2f}" + timed + ")").format(**figures)

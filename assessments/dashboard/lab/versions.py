@@ -4,6 +4,7 @@ from io import BytesIO
 
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -44,29 +45,31 @@ class UploadForm(lab.LabForm):
 
 
 class BlocksField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    """The blocks that a user can edit, on the version's bank, that it does not score yet."""
+
     widget = forms.CheckboxSelectMultiple
 
+    def __init__(self, version: ParameterSet, user: User) -> None:
+        self._items = set(version.columns["item_id"])
+        editable = version.bank.block_banks.filter(study__in=visible_studies(user, Role.EDITOR))
+        blocks = editable.exclude(parameter_set=version).select_related("study", "parameter_set")
+        super().__init__(blocks.order_by("study__name", "block"), label="Studies")
+
     def label_from_instance(self, obj: BlockBank) -> str:
-        now = f"version {obj.parameter_set.version}" if obj.parameter_set else "no parameters"
-        return f"{obj.study.name}, block {obj.block} (now {now})"
+        label, now = f"{obj.study.name}, block {obj.block}", obj.parameter_set
+        if now is None:
+            return f"{label} (now without parameters)"
+        lost = len(set(now.columns["item_id"]) - self._items)
+        loss = f", with {lost:,} items that would no longer count in θ" if lost else ""
+        return f"{label} (now version {now.version}{loss})"
 
 
 class RescoreForm(lab.LabForm):
-    layout = (lab.Group("", ("blocks", "why")),)
     why = forms.CharField(label="Reason", help_text="It goes in each study's log.", max_length=500)
 
     def __init__(self, request: HttpRequest, version: ParameterSet) -> None:
         super().__init__(request)
-        editable = version.bank.block_banks.filter(
-            study__in=visible_studies(self.user, Role.EDITOR)
-        )
-        self.blocks = (
-            editable.exclude(parameter_set=version)
-            .select_related("study", "parameter_set")
-            .defer("parameter_set__columns", "study__spec")
-            .order_by("study__name", "block")
-        )
-        self.fields["blocks"] = BlocksField(self.blocks, label="Studies")
+        self.fields = {"blocks": BlocksField(version, self.user), **self.fields}
 
 
 def show(request: HttpRequest, bank_name: str, number: int) -> HttpResponse:

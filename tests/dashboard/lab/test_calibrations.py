@@ -1,0 +1,208 @@
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ninthcell.assessments.dashboard.lab import calibration_form
+from ninthcell.assessments.domain import scores, studies
+from ninthcell.assessments.domain.bank_store import add_parameters
+from ninthcell.assessments.domain.calibration_data import study_trials
+from ninthcell.assessments.domain.spec import Forms, Sets, StudySpec, TimedTest, WaveSpec
+from ninthcell.assessments.models import Job, Score
+from ninthcell.scoring.calibration import METHODS, MODELS
+from ninthcell.scoring.calibration.estimate import Estimate
+from ninthcell.scoring.progress import silent
+from tests.dashboard.lab.using import (
+    done,
+    errors,
+    parameters,
+    responses_file,
+    run,
+    submit,
+    text,
+    true_items,
+    upload,
+    work,
+)
+from tests.visitors import Visitor
+
+NEW = "/calibrations/new/?bank=own"
+TRUTH = true_items([f"{n}/{kind}/1" for n in range(1, 11) for kind in ("md", "pd")], seed=1)
+
+
+def calibrate(client, items=TRUTH, n=300, mean=0.0, url=NEW, **fields):
+    file = upload("answers.csv", responses_file(items, n, seed=2, mean=mean))
+    return run(client, url, responses=file, **fields)
+
+
+def adopt(client, job, bank, **fields):
+    reply = submit(client, f"/calibrations/{job.pk}/", **fields)
+    assert reply.status_code == 302, errors(reply)
+    return bank.parameter_sets.order_by("version").last()
+
+
+def open_study(user, blocks, name="study", **spec):
+    study = studies.create_study(name, StudySpec(blocks=blocks, **spec), user)
+    studies.set_status(study, "open", user)
+    return study
+
+
+def test_the_form_offers_every_model_and_method():
+    assert tuple(calibration_form.MODELS) == MODELS
+    assert {method.split()[0] for method in calibration_form.METHODS} == set(METHODS)
+
+
+def test_adopting_replaces_predictions_and_keeps_the_other_items(signed_in, own_bank):
+    before = parameters(own_bank.latest_parameters())
+    rare = "".join(f"2/md/2,{n},{n % 2},9\n" for n in range(8))
+    job = done(run(signed_in, NEW, responses=upload("a.csv", responses_file(TRUTH, 400, 2) + rare)))
+    version = adopt(signed_in, job, own_bank)
+    after = parameters(version)
+    assert version == own_bank.latest_parameters()
+    assert np.corrcoef(after["beta"][TRUTH.index], TRUTH["beta"])[0, 1] > 0.95
+    assert set(after.index[after["beta_sd"] == 0]) == set(TRUTH.index)
+    unseen = before.drop([*TRUTH.index, "2/md/2"])
+    pd.testing.assert_frame_equal(after.loc[unseen.index, unseen.columns], unseen)
+    signed_in.post(f"/calibrations/{job.pk}/")
+    assert own_bank.parameter_sets.count() == 2
+
+
+def test_anchors_put_an_abler_sample_on_the_banks_scale(signed_in, own_bank):
+    add_parameters(own_bank, TRUTH[:12].reset_index(), "Known")
+    job = done(calibrate(signed_in, n=1000, mean=0.8, released=TRUTH.index[0]))
+    after = parameters(adopt(signed_in, job, own_bank))
+    assert job.result["n_anchors"] == 11
+    assert list(after["beta"][TRUTH.index[1:12]]) == list(TRUTH["beta"][1:12])
+    # Without anchors, β would be too low by about 0.8 α.
+    assert abs((after["beta"] - TRUTH["beta"])[TRUTH.index[12:]].mean()) < 0.25
+
+
+def test_a_fit_on_its_own_scale_is_not_mixed_with_another_unasked(signed_in, own_bank):
+    add_parameters(own_bank, TRUTH.reset_index(), "Known")
+    job = done(calibrate(signed_in, TRUTH[:8], scale="free"))
+    assert "12 calibrated items" in errors(submit(signed_in, f"/calibrations/{job.pk}/"))
+    assert len(parameters(adopt(signed_in, job, own_bank, off_scale="drop"))) == 8
+
+
+def test_parameters_from_simulated_people_stay_provisional_and_private(signed_in, own_bank):
+    job = done(calibrate(signed_in, people="simulated"))
+    signed_in.post(f"/calibrations/{job.pk}/", {"public": "on"})
+    version = own_bank.parameter_sets.get(version=2)
+    assert own_bank.latest_parameters().version == 1
+    assert (parameters(version)["beta_sd"] >= 1.03).all()
+    study = open_study(own_bank.owner, [TimedTest("a", "own", Forms({"A": ["1/md/1", "2/md/1"]}))])
+    studies.rescore(study, "a", version, None, "Trying")
+    Visitor(study).finish()
+    scores.score_pending()
+    assert Score.objects.get(parameter_set=version).provisional
+    items = upload("items.csv", text(signed_in.get(f"/jobs/{job.pk}/files/items.csv")))
+    submit(signed_in, "/banks/own/versions/new/", file=items)
+    assert (parameters(own_bank.parameter_sets.get(version=3))["beta_sd"] >= 1.03).all()
+
+
+def test_a_fit_that_has_not_converged_says_so_first_and_cannot_be_adopted(
+    signed_in, own_bank, monkeypatch
+):
+    at_mode = Estimate.at_mode
+    monkeypatch.setattr(Estimate, "at_mode", lambda *a: replace(at_mode(*a), problems=["stalled"]))
+    job = done(calibrate(signed_in, people="simulated"))
+    page = text(signed_in.post(f"/calibrations/{job.pk}/", {"public": "on"}))
+    assert job.result["warnings"][0].startswith("The fit has not converged")
+    assert "<title>Not converged" in page
+    assert "cannot be adopted" in page
+    assert own_bank.parameter_sets.count() == 1
+    assert "Not converged" in text(signed_in.get("/calibrations/"))
+    assert "<title>NOT CONVERGED" in text(signed_in.get(f"/jobs/{job.pk}/files/report.html"))
+
+
+def test_a_file_is_fitted_again_without_sending_it_again_and_the_fits_compared(signed_in, db):
+    first = done(calibrate(signed_in, url="/calibrations/new/", model="1pl", method="ml"))
+    again = signed_in.get(f"/calibrations/{first.pk}/").context["again"]
+    second = done(run(signed_in, again, model="2pl"))
+    assert second.title == "2PL by ML on answers.csv"
+    signed_in.post("/calibrations/compare/", {"fits": [first.pk, second.pk]})
+    job = done(work(Job.objects.first()))
+    table = pd.read_csv(io.StringIO(text(signed_in.get(f"/jobs/{job.pk}/files/comparison.csv"))))
+    assert list(table["n_parameters"]) == [21, 40]
+    assert table["log_likelihood"].is_monotonic_increasing
+    assert "Lower AIC" in text(signed_in.get(f"/calibrations/{job.pk}/"))
+
+
+def test_an_explanatory_model_uses_the_banks_features(signed_in, own_bank):
+    harder = TRUTH.assign(beta=np.where(TRUTH.index.str.contains("md"), 0.8, -0.8))
+    job = done(calibrate(signed_in, harder, model="amis3", features=["distractor"]))
+    effects = json.loads(text(signed_in.get(f"/jobs/{job.pk}/files/fit.json")))["effects"]
+    (effect,) = (e for e in effects if e["parameter"] == "beta" and "md, per SD" in e["effect"])
+    assert effect["estimate"] > 0.5
+
+
+def test_groups_priors_and_response_times_reach_the_fit(signed_in, own_bank):
+    rows = "".join(f"{n};{'ab'[n % 2]}\n" for n in range(300))
+    groups = upload("arms.csv", f"Arms of the trial\nSubject;Group\n{rows}")
+    asked = {"method": "map", "beta_mean": 1, "beta_sd": 0.5, "response_times": True}
+    job = done(calibrate(signed_in, groups=groups, **asked))
+    fit = json.loads(text(signed_in.get(f"/jobs/{job.pk}/files/fit.json")))
+    assert (fit["item_priors"], fit["reference_group"], len(fit["dif"])) == (
+        {"beta": [1, 0.5]},
+        "a",
+        20,
+    )
+    assert "A mixed model of log RT" in text(signed_in.get(f"/calibrations/{job.pk}/"))
+    assert signed_in.get(f"/jobs/{job.pk}/files/inputs%2Fgroups%2Farms.csv").status_code == 404
+
+
+def test_items_of_another_bank_are_refused(signed_in, own_bank):
+    assert "does not have: x1/md/1" in calibrate(signed_in, TRUTH.rename("x{}".format), 12).error
+
+
+def test_a_key_is_never_read_as_a_file_on_the_server(signed_in, db, tmp_path):
+    (tmp_path / "key.csv").write_text("hidden,columns\n1,2\n")
+    wide = upload("wide.csv", "participant,a,b,c\n1,2,3,4\n")
+    job = run(signed_in, "/calibrations/new/", responses=wide, key=str(tmp_path / "key.csv"))
+    assert "The key has 1 answers" in job.error
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({}, "Choose a file"),
+        ({"model": "amis5", "method": "ml"}, "their own priors"),
+        ({"model": "amis5", "features": []}, "needs features"),
+        ({"beta_mean": 0}, "both a mean and an SD"),
+        ({"method": "ml", "beta_mean": 0, "beta_sd": 1}, "uses no priors"),
+    ],
+)
+def test_choices_that_conflict_start_no_job(signed_in, own_bank, fields, cause):
+    assert cause in errors(submit(signed_in, NEW, **fields))
+    assert not Job.objects.exists()
+
+
+def test_only_usable_sittings_of_the_kind_and_waves_asked_for_are_read(researcher, own_bank):
+    blocks = [
+        TimedTest(name, "own", Sets([[n, n + 1] for n in families]), practice=False)
+        for name, families in (("a", (1, 3)), ("b", (5,)))
+    ]
+    study = open_study(researcher, blocks, waves=[WaveSpec(), WaveSpec()])
+    kept, overridden = (Visitor(study, name).finish().finish(lambda _: False) for name in "ab")
+    Visitor(study, "unfinished").finish()
+    Visitor(study, kind="simulated").finish().finish()
+    Visitor(study, "a", wave=2).finish().finish()
+    scores.score_pending()
+    studies.override_verdict(overridden.sitting, True, researcher, "Cheated")
+
+    def read(kind, later_waves=False):
+        chosen = list(study.block_banks.order_by("block"))
+        return study_trials(chosen, kind, later_waves=later_waves, progress=silent)[0]
+
+    trials = read("real")
+    assert trials.people == (f"study/{kept.sitting.participant}/1",)
+    answered = kept.sitting.responses.order_by("step").values_list("item__label", "correct")
+    assert list(zip(np.array(trials.item_ids)[trials.item], trials.correct, strict=True)) == list(
+        answered
+    )
+    both = read("real", later_waves=True)
+    assert list(both.count(both.right)) == [2, 3]
+    assert list(read("simulated").correct) == [True] * 3
