@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from django import template
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from ninthcell.assessments.dashboard.access import Role, StudyRequest
 from ninthcell.assessments.domain.cautions import PROVISIONAL, cautions
@@ -42,12 +42,7 @@ class Link(NamedTuple):
 
 def _links(request: HttpRequest, labels: dict[str, str], *arguments: str) -> list[Link]:
     """The current link is the longest one that the page's address starts with."""
-    urls = {}
-    for name, label in labels.items():
-        try:
-            urls[label] = reverse(name, args=arguments)
-        except NoReverseMatch:
-            continue
+    urls = {label: reverse(name, args=arguments) for name, label in labels.items()}
     current = max(
         (url for url in urls.values() if request.path.startswith(url)), key=len, default=""
     )

@@ -15,7 +15,7 @@ from ninthcell.scoring.errors import InputError
 class _LinkTokens(PasswordResetTokenGenerator):
     key_salt = "ninthcell.sign-in"
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         # Django's own drops the microseconds, so a link used within a second could work twice.
         last = user.last_login.timestamp() if user.last_login else ""
         return f"{user.pk} {user.password} {last} {timestamp}"

@@ -4,21 +4,24 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import IO
+from unicodedata import normalize
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
+from ninthcell.assessments.domain.bulk import insert_rows
 from ninthcell.assessments.domain.recruiters import ID_PATTERN
 from ninthcell.assessments.domain.spec import StudySpec
 from ninthcell.assessments.domain.studies import lock, log, spec_of
 from ninthcell.assessments.models import Invitation, Sitting, Wave
 from ninthcell.assessments.models.sitting import VERDICT
+from ninthcell.assessments.models.study import new_link_key
 from ninthcell.scoring import tables
 from ninthcell.scoring.errors import InputError
 
 MAX_IDS = 100_000
-_LIMITS = tables.Limits(64 * 2**20, rows=MAX_IDS, columns=MAX_IDS)
+_LIMITS = tables.Limits(64 * 2**20, rows=MAX_IDS)
 _BATCH = 500
 # The recruiters' own names come first: a file may also hold our pseudonyms, as `participant`.
 _ID_COLUMNS = (
@@ -48,6 +51,8 @@ def read_ids(file: IO[bytes], name: str) -> list[str]:
         raise InputError(
             f"{name} has several columns, and none is headed as the ids. Head that one `id`."
         )
+    # A Mac may store an accent apart from its letter.
+    cells = [(row, normalize("NFC", cell)) for row, cell in cells]
     for row, cell in cells:
         if _ROUNDED_BY_A_SPREADSHEET.fullmatch(cell):
             raise InputError(
@@ -73,10 +78,12 @@ def allow(wave: Wave, ids: Iterable[str], user: User) -> int:
     if not uses_allowlist(spec_of(wave.study), wave):
         raise InputError("Anyone may enter this wave. Change its audience to use an allowlist.")
     listed = set(wave.invitations.values_list("recruiter_id", flat=True))
-    new = [Invitation(wave=wave, recruiter_id=i) for i in dict.fromkeys(ids) if i not in listed]
+    new = [person for person in dict.fromkeys(ids) if person not in listed]
     if len(listed) + len(new) > MAX_IDS:
         raise InputError(f"An allowlist holds up to {MAX_IDS:,} ids.")
-    Invitation.objects.bulk_create(new, _BATCH)
+    insert_rows(
+        Invitation, [{"wave_id": wave.pk, "recruiter_id": i, "code": new_link_key()} for i in new]
+    )
     if new:
         log(wave.study, user, f"Added {len(new):,} to the allowlist of wave {wave.number}")
     return len(new)

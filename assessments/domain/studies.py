@@ -243,7 +243,7 @@ def _attach_banks(study: Study, spec: StudySpec, user: User | None) -> None:
         pinned = study.block_banks.filter(block=block.name, bank__name=block.bank).first()
         if pinned is None:
             bank = find_bank(block.bank, user)
-            version = bank.parameter_sets.filter(pk=in_use.get(bank.pk)).first()
+            version = bank.parameter_sets.filter(pk=in_use.get(bank.pk) or 0).first()
             pinned, _ = study.block_banks.update_or_create(
                 block=block.name,
                 defaults={"bank": bank, "parameter_set": version or bank.latest_parameters()},

@@ -34,7 +34,7 @@ def set_role(study: Study, member: User, role: Role | None, by: User) -> None:
         study.memberships.update_or_create(user=member, defaults={"role": role})
     if role != Role.OWNER:
         # Otherwise a former owner could come back through a link that they kept.
-        study.account_invitations.filter(inviter=member).delete()
+        AccountInvitation.objects.filter(study=study, inviter=member).delete()
     name = member.username
     log(study, by, f"Made {name} {role.label.lower()}" if role else f"Took {name} off the team")
 

@@ -104,6 +104,9 @@ def everything():
 
 
 def body(response):
+    if response.get("Content-Type") == "application/zip":
+        # Another process writes it, and cannot see this test's transaction.
+        return ""
     with warnings.catch_warnings():
         # Downloads stream asynchronously, and this client is synchronous.
         warnings.filterwarnings("ignore", "StreamingHttpResponse must consume")

@@ -72,7 +72,7 @@ def change_member(request: StudyRequest, study: Study, user_id: int) -> HttpResp
 @study_view(Role.OWNER)
 @require_POST
 def withdraw_invitation(request: StudyRequest, study: Study, invitation_id: int) -> HttpResponse:
-    if invitation := study.account_invitations.filter(pk=invitation_id).first():
+    if invitation := team.pending_invitations().filter(study=study, pk=invitation_id).first():
         invitation.delete()
         studies.log(study, current_user(request), f"Withdrew the invitation for {invitation.note}")
     return redirect("study-team", study.name)

@@ -1,5 +1,6 @@
 """Form fields made from the spec's own types, so that each limit is stated once."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -45,7 +46,7 @@ class Lines(Text):
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value
 
-    def to_python(self, value: Any) -> list[str]:
+    def to_python(self, value: Any) -> Any:
         lines = (self.prepare_value(value) or "").replace("\r", "").split("\n")
         return [line.strip() for line in lines if line.strip()]
 
@@ -87,10 +88,11 @@ def make_field(setting: Setting, kind: inspect.Type, value: Any) -> forms.Field:
                 min_value=kind.ge, max_value=kind.le, required=not nullable, **common
             )
         case inspect.DecimalType():
-            return forms.DecimalField(decimal_places=2, **common | {"initial": Decimal(value)})
+            common["initial"] = Decimal(value)
+            return forms.DecimalField(decimal_places=2, **common)
         case inspect.DateTimeType():
-            moment = value and datetime.fromisoformat(value).astimezone(UTC)
-            return Moment(required=False, **common | {"initial": moment})
+            common["initial"] = value and datetime.fromisoformat(value).astimezone(UTC)
+            return Moment(required=False, **common)
         case inspect.ListType():
             return Lines(required=False, widget=_text_widget(setting), **common)
     assert isinstance(kind, inspect.StrType)
@@ -98,7 +100,7 @@ def make_field(setting: Setting, kind: inspect.Type, value: Any) -> forms.Field:
         kind.pattern, "This is not in the form described above."
     )
     return Text(
-        required=bool(kind.min_length or (pattern and not pattern.regex.search(""))),
+        required=bool(kind.min_length or not re.search(kind.pattern or "", "")),
         max_length=kind.max_length,
         empty_value=None if nullable else "",
         validators=[pattern] if pattern else [],

@@ -141,7 +141,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{pluralize(count)}"
 
 
-def _describe(block: TimedTest | Questionnaire, versions: dict[str, int | None]) -> str:
+def _describe(block: TimedTest | Questionnaire, versions: dict[str, int]) -> str:
     if isinstance(block, Questionnaire):
         checks = sum(question.expected is not None for question in block.questions)
         among = f", with {_counted(checks, 'attention check')}" if checks else ""

@@ -166,7 +166,7 @@ def add_questionnaire(request: StudyRequest, study: Study) -> HttpResponse:
 @study_view(Role.VIEWER)
 def edit_questionnaire(request: StudyRequest, study: Study, block: str) -> HttpResponse:
     data, values, path = _locate(study, block)
-    editor = Editor(f"Questionnaire {block}", _QUESTIONNAIRE, Questionnaire, values, path)
+    editor = Editor(f"Questionnaire “{block}”", _QUESTIONNAIRE, Questionnaire, values, path)
     template = "dashboard/design/questionnaire.html"
     return edit(request, study, data, editor, template, name=block, questions=values["questions"])
 
@@ -181,7 +181,7 @@ def add_questions(request: StudyRequest, study: Study, block: str) -> HttpRespon
         questionnaire["questions"] = _with_new(questionnaire["questions"], values)
 
     editor = Editor(
-        f"Add questions to {block}",
+        f"Add questions to “{block}”",
         _ADDING,
         NewQuestions,
         values,
@@ -208,7 +208,7 @@ def edit_question(request: StudyRequest, study: Study, block: str, question: str
         questionnaire["questions"][position] = {k: v for k, v in values.items() if k not in unused}
 
     editor = Editor(
-        f"Question {question}", _QUESTION, Question, values, path, update, _address(study, block)
+        f"Question “{question}”", _QUESTION, Question, values, path, update, _address(study, block)
     )
     return edit(request, study, data, editor)
 
@@ -235,7 +235,7 @@ def _address(study: Study, block: str) -> str:
 def _with_new(questions: list[Data], values: Data) -> list[Data]:
     kind, questions = values["kind"], list(questions)
     if kind in _STARTERS:
-        return questions + to_builtins(_STARTERS[kind])
+        return [*questions, *to_builtins(_STARTERS[kind])]
     if not 1 <= len(values["wordings"]) <= MAX_QUESTIONS - len(questions):
         raise InputError(
             f"Type at least one question. A questionnaire holds up to {MAX_QUESTIONS}."

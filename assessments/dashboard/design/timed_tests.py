@@ -219,7 +219,9 @@ def edit_puzzles(request: StudyRequest, study: Study, block: str) -> HttpRespons
             test.update(_block_fields(values, user))
 
     path = f"blocks.{position + 1}."
-    editor = Editor(f"Puzzles of {block}", _groups(user), Puzzles, values, path, update)
+    editor = Editor(
+        f"Test “{block}”: bank and design", _groups(user), Puzzles, values, path, update
+    )
     return edit(request, study, data, editor)
 
 
@@ -228,7 +230,14 @@ def edit_protocol(request: StudyRequest, study: Study, block: str) -> HttpRespon
     data = spec_data(study)
     position = position_of(block, data["blocks"], "test")
     values, path = data["blocks"][position], f"blocks.{position + 1}."
-    editor = Editor(f"Timing of {block}", _PROTOCOL, TimedTest, values, path, asks_why=True)
+    editor = Editor(
+        f"Test “{block}”: timing and instructions",
+        _PROTOCOL,
+        TimedTest,
+        values,
+        path,
+        asks_why=True,
+    )
     return edit(request, study, data, editor)
 
 

@@ -36,6 +36,9 @@ class IdsForm(forms.Form):
         pasted, file = self.cleaned_data["pasted"], self.cleaned_data["file"]
         if not (pasted or file):
             raise InputError("Paste some ids, or choose a file.")
+        if "\n" not in pasted:
+            # Thousands of ids are read far faster as rows than as columns.
+            pasted = pasted.replace(",", "\n")
         ids = allowlists.read_ids(BytesIO(pasted.encode()), "The pasted list") if pasted else []
         return list(dict.fromkeys(ids + (allowlists.read_ids(file, file.name) if file else [])))
 
