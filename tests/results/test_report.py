@@ -15,7 +15,7 @@ from ninthcell.assessments.domain.report.report import report_page, study_report
 from ninthcell.assessments.domain.spec import to_data
 from ninthcell.assessments.models import AnswerSheet
 from ninthcell.scoring import eap
-from ninthcell.scoring.irt import Items, normal_grid
+from ninthcell.scoring.irt import Items
 from ninthcell.scoring.trials import Trials
 from tests.population import TIMED_OUT, Taker, populate, store, three_forms
 from tests.results.samples import mixed_study, take
@@ -66,13 +66,14 @@ def test_the_published_short_forms_give_table_3(mars_bank):
         for sitting in study.sittings.all()
     )
     by_form, compared = tables(study, "Block puzzles")
-    print(by_form.to_string())
     assert list(by_form["N"]) == ["103", "98", "99", "300"]
     assert list(by_form["Score (SD)"][:3]) == ["7.93 (2.36)", "8.15 (2.58)", "7.93 (2.68)"]
     assert list(by_form["IQR"][:3]) == ["7 to 10", "7 to 10", "6 to 10"]
     assert list(by_form["Reliability"][:3]) == ["0.706", "0.709", "0.705"]
     assert list(by_form["Time in s (SD)"][:3]) == ["174.9 (53.3)", "169.0 (53.0)", "178.5 (55.7)"]
-    assert all(float(p) > 0.05 for p in by_form["p"][:3])
+    fits = by_form["χ² (ppp)"][:3].str.extract(r"(.+) \((.+)\)").astype(float)
+    np.testing.assert_allclose(fits[0], [13.6, 6.6, 7.1], atol=0.15)
+    np.testing.assert_allclose(fits[1], [0.284, 0.811, 0.778], atol=0.035)
     assert list(compared.iloc[0][:4]) == ["Score", "0.253", "2, 297", "0.777"]
     [correlations] = tables(study, "Correlations")
     assert list(correlations.iloc[0][:3]) == ["puzzles score", "raven total", "300"]
@@ -83,7 +84,9 @@ def test_the_flow_accounts_for_everyone(demo_bank):
     study = mixed_study()
     Visitor(study, kind="preview").finish()
     [flow] = tables(study, "Participants")
-    assert dict(zip(flow["Stage"].str.strip(), flow["People"].astype(int), strict=True)) == {
+    assert dict(
+        zip(flow["Stage"].str.strip("\u2060\u2003"), flow["People"].astype(int), strict=True)
+    ) == {
         "Opened the link": 9,
         "Unfit device": 1,
         "Declined consent": 1,
@@ -92,7 +95,7 @@ def test_the_flow_accounts_for_everyone(demo_bank):
         "In progress": 2,
         "Finished": 4,
         "Excluded": 1,
-        "rapid": 1,
+        "for rapid answers": 1,
         "Usable": 3,
     }
     assert study_report(study, "simulated").arrived == 0
@@ -169,24 +172,19 @@ def test_the_statistics_agree_with_scipy():
     np.testing.assert_allclose([ours.f, ours.p], [theirs.statistic, theirs.pvalue])
 
 
-def test_the_score_distribution_is_the_sum_over_patterns():
-    items, (theta, weights) = ITEMS.take(range(0, 16, 3)), normal_grid(801, 8)
-    right, expected = items.probability(theta), np.zeros(7)
+def test_the_chance_of_a_score_is_the_sum_over_its_patterns():
+    right, expected = ITEMS.take(range(0, 16, 3)).probability([-2, 0.3, 1]), np.zeros((7, 3))
     for pattern in itertools.product((0, 1), repeat=6):
-        chances = np.where(np.array(pattern)[:, None], right, 1 - right)
-        expected[sum(pattern)] += chances.prod(axis=0) @ weights
-    np.testing.assert_allclose(statistics.score_distribution(items), expected, atol=1e-7)
+        expected[sum(pattern)] += np.where(np.array(pattern)[:, None], right, 1 - right).prod(0)
+    np.testing.assert_allclose(statistics.score_chances(right), expected)
 
 
-def test_the_chi_square_rejects_one_true_model_in_twenty_and_most_false_ones():
-    rng, distribution = np.random.default_rng(1), statistics.score_distribution(ITEMS)
-
-    def rejected(mean):
-        scores = (rng.random((16, 150)) < ITEMS.probability(rng.normal(mean, 1, 150))).sum(axis=0)
-        return statistics.score_fit(scores, distribution).p < 0.05
-
-    assert 0.03 < np.mean([rejected(0) for _ in range(1000)]) < 0.07
-    assert np.mean([rejected(0.6) for _ in range(100)]) > 0.9
+def test_the_check_of_scores_passes_the_model_and_catches_copying():
+    rng = np.random.default_rng(1)
+    correct = (rng.random((16, 300)) < ITEMS.probability(rng.normal(size=300))).T
+    assert statistics.score_fit(correct, ITEMS).ppp > 0.05
+    correct[:60] = np.arange(16) < 10
+    assert statistics.score_fit(correct, ITEMS).ppp < 0.01
 
 
 def estimated(theta, rng):

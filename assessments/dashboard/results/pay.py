@@ -27,8 +27,7 @@ _ROWS_PER_PAGE = 20
 class ExportForm(forms.Form):
     file = forms.FileField(
         label="Prolific’s export",
-        help_text="The CSV of demographic data from the study’s submissions page. "
-        "Only the ids and statuses are kept.",
+        help_text="The study’s demographic data, as CSV. Only ids and statuses are kept.",
     )
 
 

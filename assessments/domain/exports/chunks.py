@@ -1,13 +1,16 @@
 """A study's stored data, a few thousand sittings at a time. Call these inside a snapshot."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 import pandas as pd
-from django.db.models import F, Max, QuerySet
+from django.db.models import BooleanField, F, Max, QuerySet
+from django.db.models.expressions import RawSQL
 
 from ninthcell.assessments.domain import scores as scoring
+from ninthcell.assessments.domain.bulk import listed
 from ninthcell.assessments.domain.monitoring.scored import Pending
 from ninthcell.assessments.domain.snapshot import read_frame
 from ninthcell.assessments.domain.studies import spec_of
@@ -46,11 +49,17 @@ def id_chunks(sittings: QuerySet[Sitting]) -> Iterator[list[int]]:
         yield chunk
 
 
+def among(column: str, ids: list[int]) -> RawSQL:
+    """A filter. With `__in`, the ORM takes longer over the ids than the database over the rows."""
+    return RawSQL(f"{column} {listed('bigint')}", [json.dumps(ids)], BooleanField())
+
+
 def read_chunk(study: Study, ids: list[int]) -> Chunk:
-    rows = Sitting.objects.filter(pk__in=ids).annotate(wave_number=F("wave__number"))
+    rows = Sitting.objects.filter(among("assessments_sitting.id", ids))
+    rows = rows.annotate(wave_number=F("wave__number"))
     sittings = read_frame(rows.order_by("id"), *_SITTING.split(), *_VERDICT)
     sittings = sittings.set_index(sittings["id"].to_numpy(int)).astype({"bonus": float})
-    scores = read_frame(Score.objects.filter(sitting_id__in=ids), *_SCORE.split())
+    scores = read_frame(Score.objects.filter(among("sitting_id", ids)), *_SCORE.split())
     if sittings["needs_scoring"].any():
         scores = _catch_up(study, sittings, scores)
     excluded = sittings["override"].fillna(sittings["excluded"]).astype(bool)
@@ -58,9 +67,9 @@ def read_chunk(study: Study, ids: list[int]) -> Chunk:
         wave=sittings["wave_number"],
         excluded=excluded,
         usable=(sittings["status"] == Sitting.Status.FINISHED.value) & ~excluded,
-        override=sittings["override"].map({True: "excluded", False: "retained"}).astype(object),
+        override=sittings["override"].map({True: "excluded", False: "retained"}).astype("string"),
     )
-    responses = Response.objects.filter(sitting_id__in=ids).order_by("sitting_id", "step")
+    responses = Response.objects.filter(among("sitting_id", ids)).order_by("sitting_id", "step")
     columns = [field.attname for field in Response._meta.fields if not field.primary_key]
     return Chunk(verdicts, scores, read_frame(responses, *columns))
 

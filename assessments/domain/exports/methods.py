@@ -19,7 +19,7 @@ _SOURCES = {
     "personal": "through personal links",
     "handoff": "through a hand-off from another tool",
 }
-_REASONS = {
+REASON_WORDS = {
     "rapid": "rapid answers",
     "timeouts": "timeouts",
     "small_window": "a small window",
@@ -44,7 +44,7 @@ class Tally:
             "excluded": excluded,
             "usable": sittings["usable"],
             "overridden": finished & sittings["override"].notna(),
-            **{name: excluded & sittings["reasons"].str.contains(name) for name in _REASONS},
+            **{name: excluded & sittings["reasons"].str.contains(name) for name in REASON_WORDS},
         }
         sums = pd.DataFrame(marks).astype(bool).groupby(sittings["wave"]).sum()
         for name, column in sums.items():
@@ -135,7 +135,9 @@ def _flow(tally: Tally, wave: int, waves: int) -> str:
     def count(name: str) -> int:
         return tally.counts[wave, name]
 
-    reasons = [f"{count(name):,} for {words}" for name, words in _REASONS.items() if count(name)]
+    reasons = [
+        f"{count(name):,} for {words}" for name, words in REASON_WORDS.items() if count(name)
+    ]
     why = f" ({', '.join(reasons)}; a person can have several reasons)" if reasons else ""
     overrides = f" A researcher set {count('overridden'):,} of these verdicts."
     return (

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ninthcell.assessments.domain.exports.chunks import Chunk
+from ninthcell.assessments.domain.exports.chunks import Chunk, among
 from ninthcell.assessments.domain.exports.fields import PLAUSIBLE_VALUES, Table
 from ninthcell.assessments.domain.exports.items import BlockItems, forms_taken
 from ninthcell.assessments.domain.snapshot import read_frame
@@ -130,7 +130,7 @@ def wide_csv(people: pd.DataFrame, trials: Trials) -> Iterator[bytes]:
 def questionnaire_rows(chunk: Chunk, table: Table) -> pd.DataFrame:
     people = chunk.consented
     sheets = read_frame(
-        AnswerSheet.objects.filter(sitting_id__in=chunk.sittings.index.tolist()),
+        AnswerSheet.objects.filter(among("sitting_id", chunk.sittings.index.tolist())),
         *("sitting_id", "block", "answers", "total", "failed_checks", "sitting__recruiter_id"),
         *("served_at", "received_at"),
     )

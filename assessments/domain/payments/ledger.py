@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ninthcell.assessments.domain.payments.mismatches import find_mismatches
@@ -11,6 +12,7 @@ from ninthcell.assessments.domain.payments.people import read_people, read_submi
 from ninthcell.assessments.domain.payments.submissions import APPROVED
 from ninthcell.assessments.domain.revisions import once_per_revision
 from ninthcell.assessments.models import Payout, Study
+from ninthcell.scoring.irt import Ints
 
 APPROVAL, BONUS = Payout.Purpose.APPROVAL.value, Payout.Purpose.BONUS.value
 # The most that Prolific advises in one request.
@@ -27,20 +29,23 @@ class Batch(NamedTuple):
 
     purpose: str
     recruiter_study_id: str
-    sitting_ids: list[int]
-    recruiter_ids: list[str]
-    cents: list[int]
+    people: pd.DataFrame
+    rows: Ints
+    """Positions in `people`. Most lists are never shown, so each is cut out only when it is."""
+
+    def column(self, name: str) -> list[Any]:
+        return self.people[name].iloc[self.rows].tolist()
 
     @property
     def total(self) -> Decimal:
-        return money(sum(self.cents))
+        return money(sum(self.column("cents")))
 
     @property
     def text(self) -> str:
         """Amounts are in decimal currency. Cents here would pay a hundred times too much."""
         if self.purpose == APPROVAL:
-            return "\n".join(self.recruiter_ids)
-        lines = zip(self.recruiter_ids, self.cents, strict=True)
+            return "\n".join(self.column("recruiter_id"))
+        lines = zip(self.column("recruiter_id"), self.column("cents"), strict=True)
         return "\n".join(f"{person},{money(cents)}" for person, cents in lines)
 
 
@@ -93,16 +98,14 @@ def ledger(study: Study, wave_number: int) -> Ledger:
 
 
 def _due(purpose: str, people: pd.DataFrame) -> Due:
-    batches, size = [], LONGEST[purpose]
-    studies = people["recruiter_study_id"].tolist()
-    lines: dict[str, list[tuple[int, str, int]]] = {}
-    columns = (people[name].tolist() for name in ("id", "recruiter_id", "cents"))
-    for study, line in zip(studies, zip(*columns, strict=True), strict=True):
-        lines.setdefault(study, []).append(line)
-    for study, own in lines.items():
-        for start in range(0, len(own), size):
-            ids, names, cents = zip(*own[start : start + size], strict=True)
-            batches.append(Batch(purpose, study, list(ids), list(names), list(cents)))
+    size = LONGEST[purpose]
+    codes, studies = pd.factorize(people["recruiter_study_id"])
+    by_study = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+    batches = [
+        Batch(purpose, study, people, rows[start : start + size])
+        for study, rows in zip(studies.tolist(), by_study, strict=False)
+        for start in range(0, len(rows), size)
+    ]
     return Due(batches, len(people), money(int(people["cents"].sum())))
 
 

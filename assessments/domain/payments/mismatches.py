@@ -30,11 +30,12 @@ _COLUMNS = ["recruiter_id", "participant", "status", "prolific", "cents"]
 
 def find_mismatches(people: pd.DataFrame, submissions: pd.DataFrame) -> pd.DataFrame:
     """A row for each, in the order of ADVICE. Without an export there are none."""
+    people = people if len(submissions) else people.iloc[:0]
     complete = submissions[submissions["prolific"].isin(COMPLETE)]
     complete = complete.merge(people[["participant", "status"]], "left", on="participant")
     complete = complete.fillna({"status": ""}).assign(cents=0)
     first = complete[~complete["extra"]]
-    finished = people[people["finished"] & (people["recruiter_id"] != "") & bool(len(submissions))]
+    finished = people[people["finished"] & (people["recruiter_id"] != "")]
     prolific = finished["prolific"]
     found = (
         first[first["status"] == ""],

@@ -21,7 +21,7 @@ class Recorded(NamedTuple):
 
 def seal(wave: Wave, batch: Batch) -> str:
     """The list as shown. It travels with the form, as more people may finish before the click."""
-    content = [batch.purpose, batch.sitting_ids, batch.cents]
+    content = [batch.purpose, batch.column("id"), batch.column("cents")]
     return _signer(wave).sign_object(content, compress=True)
 
 

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from ninthcell.assessments.domain.monitoring.progress import Progress
+from ninthcell.assessments.domain.exports.methods import REASON_WORDS
+from ninthcell.assessments.domain.monitoring.progress import BY_RESEARCHER, Progress
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.monitoring.standing import EXCLUDED, GROUPS, SCORING
 from ninthcell.assessments.domain.spec import StudySpec
@@ -10,7 +11,9 @@ from ninthcell.assessments.models import Sitting, Study
 from ninthcell.scoring.reports.page import Section
 
 _Status = Sitting.Status
-_INDENT = "\N{EM SPACE}"
+# pandas would strip a leading space from a cell.
+_INDENT = "\N{WORD JOINER}\N{EM SPACE}"
+_REASONS = {**REASON_WORDS, BY_RESEARCHER: "a researcher’s verdict"}
 
 
 def wave_progress(study: Study, spec: StudySpec, kind: str) -> list[Progress]:
@@ -47,6 +50,6 @@ def _counts(wave: Progress, reasons: list[str]) -> dict[str, int]:
         **lost(_Status.ABANDONED.value, _Status.ACTIVE.value),
         "Finished": funnel["finished"],
         **lost(SCORING, EXCLUDED),
-        **{2 * _INDENT + name.replace("_", " "): excluded_for.get(name, 0) for name in reasons},
+        **{f"{2 * _INDENT}for {_REASONS[name]}": excluded_for.get(name, 0) for name in reasons},
         "Usable": funnel["usable"],
     }

@@ -1,7 +1,5 @@
 """Performance on each form of a test block, after Table 3 of Zorowitz et al. (2023)."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -15,58 +13,44 @@ from ninthcell.assessments.domain.report.cells import (
     table,
     unbroken,
 )
+from ninthcell.assessments.domain.report.predictions import (
+    MOST_PEOPLE_IN_FIT,
+    FormModel,
+)
 from ninthcell.assessments.domain.report.sample import values
 from ninthcell.assessments.domain.spec import Adaptive, Forms
-from ninthcell.scoring.irt import Floats
 from ninthcell.scoring.reports.figures import Figure, figure, label
 from ninthcell.scoring.reports.page import Section
 
-# The paper's reliabilities cut θ here.
-_THETA_LIMIT = 3.0
 _THETA_BIN = 0.25
 _MOST_LINES = 7
 _ABOUT_MODEL = (
     " Reliability is that of the sum score under the item parameters, for θ ~ N(0, 1) within ±3. "
-    "χ² compares the scores with the distribution that the parameters predict; a small p can also "
-    "mean an abler or less able sample."
+    "χ² compares the distribution of scores with the one that the model predicts for these people "
+    f"(the first {MOST_PEOPLE_IN_FIT:,} of a form at most). A ppp under 0.05 suggests misfit."
 )
 
 
-class Model(NamedTuple):
-    """What the parameters predict of one form."""
-
-    reliability: float
-    distribution: Floats
-
-
 def block_section(block: BlockItems, scores: pd.DataFrame, waves: int) -> Section:
-    models = _models(block)
+    by_wave = dict(list(scores.groupby("wave")))
+    split = {wave: _by_form(block, in_wave) for wave, in_wave in by_wave.items()}
+    predicted = predictions(
+        block, {(wave, name): own for wave, forms in split.items() for name, own in forms.items()}
+    )
     rows, comparisons = [], []
-    for wave, in_wave in scores.groupby("wave"):
-        forms = _by_form(block, in_wave)
-        rows += [{"Wave": wave, **_row(name, own, models.get(name))} for name, own in forms.items()]
+    for wave, forms in split.items():
+        for name, own in forms.items():
+            rows.append({"Wave": wave, **_row(name, own, predicted.get((wave, name)))})
         if len(forms) > 1:
-            rows.append({"Wave": wave, **_row("All", in_wave, None)})
-            comparisons += [{"Wave": wave, **row} for row in _comparisons(list(forms.values()))]
+            rows.append({"Wave": wave, **_row("All", by_wave[wave], None)})
+            comparisons += _comparisons(list(forms.values()), wave)
     text = "Time is that on the test trials, where a timeout counts as the limit."
-    text += _ABOUT_MODEL * bool(models)
+    text += _ABOUT_MODEL * bool(predicted)
     if scores["theta"].notna().any():
         text += " The reliability of θ is var(θ) / (var(θ) + mean SE²) in this sample."
     title = f"Block {block.name}" + " (provisional)" * bool(scores["provisional"].any())
     tables = [table(part, waves) for part in (rows, comparisons) if part]
     return Section(title, text, tables, _figures(block, scores, waves))
-
-
-def _models(block: BlockItems) -> dict[str, Model]:
-    design, labels = block.spec.design, pd.Index(block.parameters["label"])
-    models = {}
-    for name, form in design.forms.items() if isinstance(design, Forms) else ():
-        rows = labels.get_indexer(pd.Index(map(str, form)))
-        if (rows >= 0).all():
-            items = block.items.take(rows)
-            reliability = items.reliability(_THETA_LIMIT)
-            models[name] = Model(reliability, statistics.score_distribution(items))
-    return models
 
 
 def _by_form(block: BlockItems, scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -78,21 +62,17 @@ def _by_form(block: BlockItems, scores: pd.DataFrame) -> dict[str, pd.DataFrame]
     return {name: groups[name] for name in sorted(groups, key=lambda name: (len(name), name))}
 
 
-def _row(name: str, scores: pd.DataFrame, model: Model | None) -> dict[str, object]:
+def _row(name: str, scores: pd.DataFrame, model: FormModel | None) -> dict[str, object]:
     sums, theta = values(scores["n_correct"]), values(scores["theta"])
-    fit = None
-    if model:
-        whole = scores["n_correct"][scores["n_items"] == len(model.distribution) - 1]
-        fit = statistics.score_fit(whole.to_numpy(int), model.distribution)
+    fit = model.fit(scores) if model else None
     return {
         "Form": name,
         "N": f"{len(scores):,}",
         "Time in s (SD)": mean_and_sd(values(scores["seconds"]), 1),
         "Score (SD)": mean_and_sd(sums),
         "IQR": unbroken("{:g} to {:g}".format(*np.quantile(sums, [0.25, 0.75]))),
-        "χ² (df)": unbroken(f"{number(fit.chi_square, 1)} ({fit.df})") if fit else NONE,
-        "p": p_value(fit.p) if fit else NONE,
-        "Reliability": number(model.reliability, 3) if model else NONE,
+        "χ² (ppp)": unbroken(f"{number(fit.chi_square, 1)} ({number(fit.ppp)})") if fit else NONE,
+        "Reliability": number(model.reliability(), 3) if model else NONE,
         "θ (SD)": mean_and_sd(theta),
         "Reliability of θ": number(
             statistics.empirical_reliability(theta, values(scores["se"])), 3
@@ -100,11 +80,12 @@ def _row(name: str, scores: pd.DataFrame, model: Model | None) -> dict[str, obje
     }
 
 
-def _comparisons(forms: list[pd.DataFrame]) -> list[dict[str, object]]:
+def _comparisons(forms: list[pd.DataFrame], wave: object) -> list[dict[str, object]]:
     measures = {"Score": "n_correct", "θ": "theta", "Time": "seconds"}
     return [
         {
             "Forms compared by ANOVA": measure,
+            "Wave": wave,
             "F": number(result.f, 3),
             "df": unbroken(f"{result.between}, {result.within}"),
             "p": p_value(result.p),

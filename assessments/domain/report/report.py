@@ -54,14 +54,14 @@ def changes_html(changes: pd.DataFrame, start: int, count: int) -> str:
     rows: list[dict[str, object]] = [
         {
             "Person": row["participant"],
+            "Change [95% interval]": with_interval(
+                Estimate(row["change"], row["change_lower"], row["change_upper"])
+            ),
             "Block": row["block"],
             "Waves": f"{row['wave'] - 1}→{row['wave']}",
             "Score": f"{row['n_correct_before']:g}→{row['n_correct']:g}",
             "θ before": number(row["theta_before"]),
             "θ after": number(row["theta"]),
-            "Change [95% interval]": with_interval(
-                Estimate(row["change"], row["change_lower"], row["change_upper"])
-            ),
         }
         for row in shown.to_dict("records")
     ]

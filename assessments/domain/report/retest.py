@@ -28,10 +28,11 @@ _TEXT = (
 
 def find_changes(sample: Sample) -> pd.DataFrame:
     """A row for each person, block and later wave, with the columns of CHANGES."""
+    if len(sample.spec.waves) == 1:
+        return pd.DataFrame(columns=CHANGES.columns)
     numbers = ["n_correct", "theta", "se"]
     kept = ["participant", "block", "wave", "finished_at", "provisional", *numbers]
     scores = pd.concat(rows[kept] for rows in sample.scores.values())
-    scores = scores.astype(dict.fromkeys(numbers, "float64[pyarrow]"))
     scores = scores.assign(**{n: scores[n].to_numpy(float, na_value=np.nan) for n in numbers})
     earlier = scores[scores["wave"] < len(sample.spec.waves)]
     pairs = earlier.assign(wave=earlier["wave"] + 1).merge(

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ninthcell.scoring.irt import Floats, Ints, Items, normal_grid
+from ninthcell.scoring.irt import Bools, Floats, Items, normal_grid
 
 Z_95 = float(special.ndtri(0.975))
-_LEAST_EXPECTED = 5
+_REPLICATIONS = 2000
 
 
 class Estimate(NamedTuple):
@@ -32,8 +32,7 @@ class Anova(NamedTuple):
 
 class Fit(NamedTuple):
     chi_square: float
-    df: int
-    p: float
+    ppp: float
 
 
 def sd(values: Floats) -> float:
@@ -90,29 +89,33 @@ def empirical_reliability(theta: Floats, se: Floats) -> float:
     return variance / (variance + float((se**2).mean())) if len(theta) > 1 else math.nan
 
 
-def score_distribution(items: Items) -> Floats:
-    """The probability of each sum score for θ ~ N(0, 1), by Lord and Wingersky's recursion."""
-    theta, weights = normal_grid(121, 6.0)
-    chances = np.zeros((len(items) + 1, len(theta)))
+def score_chances(right: Floats) -> Floats:
+    """From P(correct) by item and θ, P(sum score) by score and θ (Lord & Wingersky, 1984)."""
+    chances = np.zeros((len(right) + 1, right.shape[1]))
     chances[0] = 1
-    for right in items.probability(theta):
-        gained = chances[:-1] * right
-        chances *= 1 - right
+    for item in right:
+        gained = chances[:-1] * item
+        chances *= 1 - item
         chances[1:] += gained
-    distribution: Floats = chances @ weights
-    return distribution
+    return chances
 
 
-def score_fit(scores: Ints, distribution: Floats) -> Fit | None:
-    """Pearson's χ². Neighbouring scores are pooled until each group expects five people."""
-    expected = distribution * len(scores)
-    starts = [0]
-    for score in range(1, len(expected)):
-        if min(expected[starts[-1] : score].sum(), expected[score:].sum()) >= _LEAST_EXPECTED:
-            starts.append(score)
-    if len(starts) < 2:
-        return None
-    observed = np.add.reduceat(np.bincount(scores, minlength=len(expected)), starts)
-    pooled = np.add.reduceat(expected, starts)
-    chi_square, df = float(((observed - pooled) ** 2 / pooled).sum()), len(starts) - 1
-    return Fit(chi_square, df, special.chdtrc(df, chi_square))
+def score_fit(correct: Bools, items: Items) -> Fit:
+    """The posterior predictive check of the sum scores of `correct`, a row a person.
+
+    Each person takes the form again with a θ from their posterior. `ppp` is the share of such
+    replications whose χ² against the expected counts is at least the observed one.
+    """
+    theta, prior = normal_grid(241, 6.0)
+    log_right, log_wrong = items.log_probabilities(theta)
+    log_posterior = np.where(correct, 1.0, 0.0) @ (log_right - log_wrong)
+    posterior = special.softmax(log_posterior + log_wrong.sum(axis=0) + np.log(prior), axis=1)
+    chances = posterior @ score_chances(np.exp(log_right)).T
+    expected = np.maximum(chances.sum(axis=0), np.finfo(np.float32).tiny)
+    draws = np.random.default_rng(0).random((len(correct), _REPLICATIONS), dtype=np.float32)
+    bounds = chances.cumsum(axis=1).astype(np.float32).T[:-1]
+    at_most = [(draws < bound[:, None]).sum(axis=0, dtype=np.int32) for bound in bounds]
+    replicated = np.diff(np.array(at_most).T, axis=1, prepend=0, append=len(correct))
+    observed = np.bincount(correct.sum(axis=1), minlength=len(expected))
+    chi_squares = ((np.vstack([observed, replicated]) - expected) ** 2 / expected).sum(axis=1)
+    return Fit(float(chi_squares[0]), float(np.mean(chi_squares[1:] >= chi_squares[0])))

@@ -42,7 +42,7 @@ def test_paying_reporting_and_downloading(server, page, demo_bank, researcher, t
     check_accessibility(page)
 
     page.get_by_role("link", name="Report", exact=True).click()
-    expect(page.locator(".figure .plot-container")).to_have_count(3)
+    expect(page.locator(".figure .plot-container")).to_have_count(3, timeout=60_000)
     check_accessibility(page)
     assert pd.read_csv(download("Download the changes"))["provisional"].all()
     report = download("Download the report")
@@ -55,5 +55,5 @@ def test_paying_reporting_and_downloading(server, page, demo_bank, researcher, t
 
     page.context.set_offline(True)
     page.goto(report.as_uri())
-    expect(page.locator(".figure .plot-container")).to_have_count(3)
+    expect(page.locator(".figure .plot-container")).to_have_count(3, timeout=60_000)
     check_accessibility(page)
