@@ -101,7 +101,7 @@ class CalibrationForm(LabForm):
     screen = forms.BooleanField(
         label="Apply the published exclusion rules", initial=True, required=False
     )
-    model = forms.ChoiceField(choices=MODELS, initial="3pl")
+    model = forms.ChoiceField(choices=MODELS, initial="2pl")
     method = forms.ChoiceField(choices=METHODS, initial="laplace")
     guessing = forms.FloatField(
         label="Fix guessing at",
@@ -190,6 +190,7 @@ class CalibrationForm(LabForm):
         options = bank.items.filter(practice=False).values_list("options", flat=True)
         if len(counts := set(map(len, options))) == 1:
             self.fields["guessing"].initial = round(1 / counts.pop(), 4)
+            self.fields["model"].initial = "3pl"
         version = VersionField(bank, self.user, label="Start from")
         if version.initial:
             self.fields["version"] = version

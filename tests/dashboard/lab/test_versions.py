@@ -71,7 +71,7 @@ def test_a_bad_file_adds_no_version(signed_in, own_bank, content, cause):
 
 
 def test_one_lab_cannot_change_what_anothers_new_studies_take(signed_in, other_lab, shared_bank):
-    data = {"file": upload("new.csv", HEADER + whole(shared_bank, 2)), "public": "on"}
+    data = {"file": upload("new.csv", HEADER + whole(shared_bank, 2)), "public": "on", "scaling": 1}
     first = shared_bank.latest_parameters()
     assert (
         signed_in.post("/banks/common/versions/new/", data | {"base": first.pk}).status_code == 302
