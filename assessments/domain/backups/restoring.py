@@ -70,7 +70,7 @@ def _migrate_to(manifest: Manifest, path: Path) -> dict[str, type[Model]]:
         raise archive.too_new(path)
     if not all(target in loader.graph.nodes for target in manifest.migrations):
         # A later release has squashed them.
-        loader.replace_migrations = False
+        loader.replace_migrations = False  # type: ignore[attr-defined]
         loader.build_graph()
     models = stored_models(executor.migrate(manifest.migrations).apps)
     if models.keys() != manifest.rows.keys():
@@ -114,7 +114,7 @@ def _insert(model: type[Model], batch: Any) -> None:
                     copy.write_row(row)
         else:
             places = ", ".join(["%s"] * len(fields))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({places})", rows)
+            cursor.executemany(f"INSERT INTO {target} VALUES ({places})", list(rows))
 
 
 def _values(column: Any) -> list[object]:

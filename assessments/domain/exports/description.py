@@ -77,7 +77,8 @@ def notes_for(kind: str, cautions: list[str]) -> list[str]:
 
 def public_study_file(spec: StudySpec) -> bytes:
     """A code earns a payment, and SONA's return address holds the token that grants credit."""
-    data = to_data(spec) | {"contact": ""}
+    data = to_data(spec)
+    data["contact"] = ""
     for table in (data["recruitment"], *data["waves"]):
         for key, value in table.items():
             if key.endswith(("_code", "_url")) and value:

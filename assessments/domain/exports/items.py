@@ -81,7 +81,7 @@ def _table(block: TimedTest, pinned: BlockBank) -> pd.DataFrame:
         block=block.name,
         item_id=table["label"],
         bank=pinned.bank.name,
-        parameter_version=version and version.version,
+        parameter_version=version.version if version else None,
         provisional=(table["alpha_sd"] > 0) | (table["beta_sd"] > 0),
         n_options=table["options"].map(len),
         key=table["key"] + 1,

@@ -32,7 +32,7 @@ REASON_WORDS = {
 class Tally:
     """Counts of the exported rows themselves, by wave and name, so that they cannot disagree."""
 
-    counts: Counter[tuple[int, str]] = field(default_factory=Counter)
+    counts: Counter[tuple[object, str]] = field(default_factory=Counter)
 
     def add(self, sittings: pd.DataFrame) -> None:
         finished = sittings["status"] == Sitting.Status.FINISHED.value

@@ -108,7 +108,7 @@ def score_rows(chunk: Chunk, blocks: list[BlockItems], number: int, trials: Tria
         form=forms_taken(blocks, block, people["form"]),
         percentile=eap.percentile(rows["theta"].to_numpy(float, na_value=np.nan)).round(4),
         bank=block.pinned.bank.name,
-        parameter_version=version and version.version,
+        parameter_version=version.version if version else None,
     )
 
 

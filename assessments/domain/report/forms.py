@@ -15,7 +15,8 @@ from ninthcell.assessments.domain.report.cells import (
 )
 from ninthcell.assessments.domain.report.predictions import (
     MOST_PEOPLE_IN_FIT,
-    FormModel,
+    Prediction,
+    predictions,
 )
 from ninthcell.assessments.domain.report.sample import values
 from ninthcell.assessments.domain.spec import Adaptive, Forms
@@ -23,7 +24,7 @@ from ninthcell.scoring.reports.figures import Figure, figure, label
 from ninthcell.scoring.reports.page import Section
 
 _THETA_BIN = 0.25
-_MOST_LINES = 7
+_MOST_FORMS_DRAWN = 7
 _ABOUT_MODEL = (
     " Reliability is that of the sum score under the item parameters, for θ ~ N(0, 1) within ±3. "
     "χ² compares the distribution of scores with the one that the model predicts for these people "
@@ -50,7 +51,10 @@ def block_section(block: BlockItems, scores: pd.DataFrame, waves: int) -> Sectio
         text += " The reliability of θ is var(θ) / (var(θ) + mean SE²) in this sample."
     title = f"Block {block.name}" + " (provisional)" * bool(scores["provisional"].any())
     tables = [table(part, waves) for part in (rows, comparisons) if part]
-    return Section(title, text, tables, _figures(block, scores, waves))
+    groups = {f"Wave {wave}": in_wave for wave, in_wave in by_wave.items()}
+    if waves == 1 and 1 < len(split[1]) <= _MOST_FORMS_DRAWN:
+        groups = split[1]
+    return Section(title, text, tables, _figures(scores, groups))
 
 
 def _by_form(block: BlockItems, scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -62,9 +66,9 @@ def _by_form(block: BlockItems, scores: pd.DataFrame) -> dict[str, pd.DataFrame]
     return {name: groups[name] for name in sorted(groups, key=lambda name: (len(name), name))}
 
 
-def _row(name: str, scores: pd.DataFrame, model: FormModel | None) -> dict[str, object]:
+def _row(name: str, scores: pd.DataFrame, model: Prediction | None) -> dict[str, object]:
     sums, theta = values(scores["n_correct"]), values(scores["theta"])
-    fit = model.fit(scores) if model else None
+    fit = model.fit if model else None
     return {
         "Form": name,
         "N": f"{len(scores):,}",
@@ -72,7 +76,7 @@ def _row(name: str, scores: pd.DataFrame, model: FormModel | None) -> dict[str, 
         "Score (SD)": mean_and_sd(sums),
         "IQR": unbroken("{:g} to {:g}".format(*np.quantile(sums, [0.25, 0.75]))),
         "χ² (ppp)": unbroken(f"{number(fit.chi_square, 1)} ({number(fit.ppp)})") if fit else NONE,
-        "Reliability": number(model.reliability(), 3) if model else NONE,
+        "Reliability": number(model.reliability, 3) if model else NONE,
         "θ (SD)": mean_and_sd(theta),
         "Reliability of θ": number(
             statistics.empirical_reliability(theta, values(scores["se"])), 3
@@ -96,10 +100,7 @@ def _comparisons(forms: list[pd.DataFrame], wave: object) -> list[dict[str, obje
     ]
 
 
-def _figures(block: BlockItems, scores: pd.DataFrame, waves: int) -> list[Figure]:
-    by_wave = {f"Wave {wave}": rows for wave, rows in scores.groupby("wave")}
-    by_form = _by_form(block, scores)
-    groups = by_form if 1 < len(by_form) <= _MOST_LINES and waves == 1 else by_wave
+def _figures(scores: pd.DataFrame, groups: dict[str, pd.DataFrame]) -> list[Figure]:
     figures = []
     for column, title, width in (("n_correct", "Score", 1), ("theta", "Ability (θ)", _THETA_BIN)):
         if len(everyone := np.round(values(scores[column]) / width).astype(int)):

@@ -14,7 +14,7 @@ from ninthcell.assessments.domain.report.cells import (
     with_interval,
 )
 from ninthcell.assessments.domain.report.sample import Sample, values
-from ninthcell.scoring.reports.figures import Figure, figure
+from ninthcell.scoring.reports.figures import Figure, Trace, figure
 from ninthcell.scoring.reports.page import Section
 
 _MOST_POINTS = 1000
@@ -72,7 +72,7 @@ def _summary(pairs: pd.DataFrame) -> str:
     text = f" The median time between sittings was {number(pairs['days'].median(), 1)} days."
     if scored := pairs["change"].count():
         up, down = (pairs["change_lower"] > 0).sum(), (pairs["change_upper"] < 0).sum()
-        text += f" Of {scored:,} people's intervals, {up:,} lie above 0 and {down:,} below."
+        text += f" Of {scored:,} people’s intervals, {up:,} lie above 0 and {down:,} below."
     return text
 
 
@@ -112,7 +112,7 @@ def _scatter(pairs: pd.DataFrame, wave: int) -> Figure:
     name = "People" if len(shown) == len(points) else f"{len(shown):,} of the people"
     marker = {"size": 6, "opacity": 0.5}
     line = {"color": "#8791a1", "dash": "dash", "width": 1}
-    traces = [
+    traces: list[Trace] = [
         {"x": shown[:, 0], "y": shown[:, 1], "mode": "markers", "marker": marker, "name": name},
         {"x": ends, "y": ends, "mode": "lines", "line": line, "name": "No change"},
     ]

@@ -48,7 +48,8 @@ def anova(groups: Sequence[Floats]) -> Anova | None:
     mean = np.concatenate(groups).mean()
     effect = sum(len(group) * float(group.mean() - mean) ** 2 for group in groups)
     f = (effect / between) / (error / within)
-    return Anova(f, between, within, special.fdtrc(between, within, f), effect / (effect + error))
+    p = float(special.fdtrc(between, within, f))
+    return Anova(f, between, within, p, effect / (effect + error))
 
 
 def correlation(x: Floats, y: Floats) -> Estimate:
@@ -59,7 +60,7 @@ def correlation(x: Floats, y: Floats) -> Estimate:
     r = float(np.clip(np.corrcoef(x, y)[0, 1], -1 + 1e-15, 1 - 1e-15))
     z, margin = math.atanh(r), Z_95 / math.sqrt(n - 3)
     p = 2 * special.stdtr(n - 2, -abs(r) * math.sqrt((n - 2) / (1 - r * r)))
-    return Estimate(r, math.tanh(z - margin), math.tanh(z + margin), p)
+    return Estimate(r, math.tanh(z - margin), math.tanh(z + margin), float(p))
 
 
 def mean_change(changes: Floats) -> Estimate:
@@ -68,9 +69,9 @@ def mean_change(changes: Floats) -> Estimate:
     if n < 2 or not np.ptp(changes):
         return Estimate(float(changes.mean())) if n else Estimate()
     mean, error = float(changes.mean()), sd(changes) / math.sqrt(n)
-    margin = error * special.stdtrit(n - 1, 0.975)
+    margin = error * float(special.stdtrit(n - 1, 0.975))
     p = 2 * special.stdtr(n - 1, -abs(mean) / error)
-    return Estimate(mean, mean - margin, mean + margin, p)
+    return Estimate(mean, mean - margin, mean + margin, float(p))
 
 
 def latent_shift(before: Floats, after: Floats, se_before: Floats, se_after: Floats) -> Estimate:
