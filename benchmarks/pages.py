@@ -18,8 +18,12 @@ import django
 
 SMALL, LIMIT = 600, 5
 RETESTED = 0.2
-_ROUNDS, _SECONDS_PER_PAGE = 9, 2.0
-_FILTERED = {"study-people": ["?group=excluded", "?flag=fast_success", "?q=p0"]}
+_ROUNDS, _SECONDS_PER_PAGE = 7, 2.0
+# The simulated people and the one who declined come first, so that finding them is hardest.
+_VARIANTS = {
+    "study": ["?wave=2", "?kind=simulated"],
+    "study-people": ["?group=excluded", "?group=declined", "?kind=simulated", "?q=p0"],
+}
 
 
 class Timing(NamedTuple):
@@ -37,8 +41,8 @@ class Bench:
 
         from ninthcell.assessments.domain.presets import preset_spec
         from ninthcell.assessments.models import Bank
-        from tests.population import three_forms
-        from tests.visitors import open_study
+        from tests.population import populate, three_forms
+        from tests.visitors import Visitor, open_study
 
         preset_spec("demo")
         user = User.objects.create_user("researcher")
@@ -48,6 +52,8 @@ class Bench:
             waves=[{"target": 100_000}, {"audience": "finished"}],
             bonus={"maximum": "0.75"},
         )
+        populate(self.study, 40, kind="simulated")
+        Visitor(self.study).enter().send("consent", agree=False)
         self.client = Client(SERVER_NAME="localhost")
         self.client.force_login(user)
         self._clock, self._people, self._retested = clock, 0, 0
@@ -68,7 +74,7 @@ class Bench:
             reply = self.client.get(address)
             reply.close()
             if reply.status_code == 200 and reply["Content-Type"].startswith("text/html"):
-                for query in ("", *_FILTERED.get(name, ())):
+                for query in ("", *_VARIANTS.get(name, ())):
                     yield name + query, lambda url=address + query: self._get(url)
             elif reply.status_code != 405:
                 left_out.append(name)
@@ -110,9 +116,11 @@ class Bench:
     def _addresses(self, left_out: list[str]) -> Iterator[tuple[str, str]]:
         from django.urls import NoReverseMatch, get_resolver, reverse
 
-        sitting = self.study.sittings.filter(status="finished").earliest("id")
+        sitting = self.study.sittings.filter(kind="real", status="finished").earliest("id")
         values = dict.fromkeys(("wave", "number"), 1) | {
             "name": self.study.name,
+            "block": "puzzles",
+            "section": "exclusions",
             "participant": sitting.participant,
             "item_id": sitting.responses.earliest("step").item_id,
         }

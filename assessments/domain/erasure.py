@@ -3,6 +3,7 @@
 import logging
 import re
 import secrets
+import threading
 from collections.abc import Collection
 from io import BytesIO
 from pathlib import Path
@@ -26,6 +27,10 @@ REMOVED = "[erased]"
 _IDS = ("recruiter_id", "submission_id")
 # Emptying the write-ahead log holds up answers while it waits for readers, so it waits little.
 _READER_WAIT_MS = 200
+# A shorter id, such as 12, cannot be told from an ordinary word or number in someone else's entry.
+_SHORTEST_DISTINCT_ID = 4
+# Keeps the sweep from rebuilding the file a second time while a request is doing so.
+_wiping = threading.Lock()
 
 
 def erase(study: Study, participant: str, user: User | None, why: str = "") -> None:
@@ -78,7 +83,7 @@ def wipe_copies() -> None:
     """
     if connection.vendor != "sqlite" or connection.in_atomic_block or not copies_remain():
         return
-    with connection.cursor() as cursor:
+    with _wiping, connection.cursor() as cursor:
         if _marker("vacuum").exists():
             cursor.execute("VACUUM")
             _marker("checkpoint").touch()
@@ -89,8 +94,8 @@ def wipe_copies() -> None:
             blocked, _, _ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         finally:
             cursor.execute(f"PRAGMA busy_timeout = {usual_wait}")
-    if not blocked:
-        _marker("checkpoint").unlink(missing_ok=True)
+        if not blocked:
+            _marker("checkpoint").unlink(missing_ok=True)
 
 
 def _wipe_now() -> None:
@@ -123,8 +128,9 @@ def _without(names: Collection[str], text: str) -> str:
 
 def _clean_log(study: Study, participant: str, names: Collection[str]) -> None:
     """A reason given for overriding their verdict describes the person, so it goes too."""
+    names = [name for name in names if len(name) >= _SHORTEST_DISTINCT_ID]
     mentions = Q(what__contains=participant)
-    for name in filter(None, (participant, *names)):
+    for name in (participant, *names):
         mentions |= Q(why__icontains=name)
     for entry in study.log.filter(mentions):
         about_them = participant in entry.what

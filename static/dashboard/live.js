@@ -10,12 +10,12 @@ const LAST_RETRY_MS = 8000;
 
 const live = document.getElementById("live");
 const connection = document.getElementById("connection");
-const pause = document.getElementById("pause");
+const freeze = document.getElementById("freeze");
 
 let socket;
 let timer;
 let retryMs = FIRST_RETRY_MS;
-let paused = false;
+let frozen = false;
 
 function say(text, state) {
   if (connection.textContent !== text) connection.textContent = text;
@@ -38,7 +38,7 @@ function hangUp() {
 // Each new socket starts with the whole page, so nothing missed needs replaying.
 function connect() {
   hangUp();
-  if (paused) return;
+  if (frozen) return;
   // Nobody is looking, so the server can spend the time on participants.
   if (document.hidden) return say("Not live while hidden", "");
   const address = new URL(live.dataset.socket, location.href);
@@ -70,11 +70,11 @@ async function lose() {
   say(refused ? "Not live: you are signed out, or no longer have access." : "Not live. Reconnecting…", "lost");
 }
 
-pause.hidden = false;
-pause.addEventListener("click", () => {
-  paused = !paused;
-  pause.textContent = paused ? "Resume updates" : "Pause updates";
-  say(paused ? "Paused" : "Not live yet", "");
+freeze.hidden = false;
+freeze.addEventListener("click", () => {
+  frozen = !frozen;
+  freeze.textContent = frozen ? "Unfreeze" : "Freeze this view";
+  say(frozen ? "Not live: frozen" : "Not live yet", "");
   connect();
 });
 document.addEventListener("visibilitychange", connect);

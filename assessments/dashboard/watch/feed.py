@@ -1,15 +1,17 @@
 """One loop for all the sockets that watch the same part of a study.
 
 This process also stores participants' answers, so a feed works in a thread of its own and rests in
-proportion to what its last update cost.
+proportion to what updates have cost.
 """
 
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from statistics import fmean
 from urllib.parse import parse_qsl
 
 from channels.layers import get_channel_layer
@@ -25,7 +27,8 @@ logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.5
 _LEAST_REST_SECONDS, _MOST_REST_SECONDS = 0.25, 5.0
 # Of one processor, for all the feeds of a process together.
-_BUDGET = 0.03
+_BUDGET = 0.05
+_POLLS_AVERAGED = 4
 _REDIS_RETRY_SECONDS = 10
 # The layer forgets a group's members after a day.
 _REJOIN_SECONDS = 3600
@@ -62,6 +65,8 @@ class Feed:
         self._updates = Updates(study_id, dict(parse_qsl(query.removeprefix("?"))))
         self._mailboxes: set[Mailbox] = set()
         self._woken = asyncio.Event()
+        # Averaged, so that one costly update, such as the first, does not stall the page.
+        self._costs = deque([0.0] * _POLLS_AVERAGED, _POLLS_AVERAGED)
         self._task = asyncio.create_task(self._run())
 
     @classmethod
@@ -86,8 +91,9 @@ class Feed:
         try:
             while True:
                 self._woken.clear()
-                cost = await self._deliver(thread)
-                rest = max(cost * len(self._running) / _BUDGET, _LEAST_REST_SECONDS)
+                self._costs.append(await self._deliver(thread))
+                cost = sum(fmean(feed._costs) for feed in self._running.values())
+                rest = max(cost / _BUDGET, _LEAST_REST_SECONDS)
                 await asyncio.sleep(min(rest, _MOST_REST_SECONDS))
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECONDS - rest):

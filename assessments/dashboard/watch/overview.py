@@ -39,14 +39,12 @@ def alerts_of(scope: Scope) -> Alerts:
 
 def live_part(scope: Scope, alerts: Alerts) -> str:
     progress, totals = Progress.of(scope), scope.totals("block").get(0, {})
-    has_theta = scope.pinned.parameter_set_id is not None
     pairs = distributions.latest_estimates(scope) if scope.is_simulated else []
     whereabouts = progress.whereabouts()
     context = {
         "scope": scope,
         "query": scope.query(),
         "people_url": reverse("study-people", args=[scope.study.name]),
-        "has_theta": has_theta,
         "alerts": alerts,
         "rehearsal": rehearsals_of(scope.study).first() if scope.is_simulated else None,
         "overdue": progress.overdue,
@@ -66,8 +64,9 @@ def live_part(scope: Scope, alerts: Alerts) -> str:
         "people": recent_people(scope),
         "abilities": distributions.abilities(totals),
         "recovery": distributions.recovery(totals),
+        "points": len(pairs),
         "timeouts": sum(totals.get(f"{group} timeouts", 0) for group in (USABLE, EXCLUDED)),
-        "scores_figure": charts.thetas(totals) if has_theta else charts.sum_scores(totals),
+        "scores_figure": charts.thetas(totals) if scope.has_theta else charts.sum_scores(totals),
         "times_figure": charts.response_times(totals, scope.block.limit_ms),
         "truth_figure": charts.estimates_against_truth(pairs) if pairs else "",
     }

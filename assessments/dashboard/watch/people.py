@@ -51,7 +51,6 @@ def people(request: StudyRequest, study: Study) -> HttpResponse:
         "scope": scope,
         "query": scope.query(),
         "people_url": request.path,
-        "has_theta": scope.pinned.parameter_set_id is not None,
         "searched": bool(search),
         "choices": choices,
         "filters": filters,

@@ -60,7 +60,10 @@ def percent(share: float | None) -> str:
 
 @register.filter
 def points(difference: float | None) -> str:
-    return NOTHING if difference is None else f"{100 * difference:+z.0f}".replace("-", "−")
+    if difference is None:
+        return NOTHING
+    whole = round(100 * difference)
+    return f"+{whole}" if whole > 0 else number(whole)
 
 
 @register.filter

@@ -128,5 +128,4 @@ def _add_response(cells: Cells, trial: TrialFacts, sign: int) -> None:
     cells[f"ability {choice}"] += sign * ability
     cells[f"weight {choice}"] += sign * weight
     cells[f"rt {rt_bin}"] += sign
-    cells["squares"] += sign * ability**2
     cells["ms"] += sign * rt_ms

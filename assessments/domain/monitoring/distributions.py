@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ninthcell.assessments.domain.monitoring.cells import UNIT, Cells
 from ninthcell.assessments.domain.monitoring.scope import Scope
+from ninthcell.assessments.domain.monitoring.standing import USABLE, decode_standing
 from ninthcell.assessments.models import Score
-from ninthcell.assessments.models.sitting import VERDICT
 
 MOST_POINTS = 300
 
@@ -61,9 +61,14 @@ def recovery(totals: Cells) -> Recovery | None:
 
 
 def latest_estimates(scope: Scope) -> list[tuple[float, float]]:
-    """True and estimated θ of the usable people who arrived last."""
-    judged = scope.sittings().filter(finished_at__isnull=False, needs_scoring=False)
-    usable = judged.alias(verdict=VERDICT).filter(verdict=False).order_by("-id")[:MOST_POINTS]
-    scores = Score.objects.filter(sitting__in=usable, block=scope.block.name)
-    pairs = scores.order_by("sitting").values_list("sitting__true_theta", "theta")
-    return [(true, theta) for true, theta in pairs if true is not None and theta is not None]
+    """True and estimated θ of the usable people among those whose sittings ended last."""
+    ended = scope.latest_shares().exclude(facts="")[:MOST_POINTS]
+    scores = Score.objects.filter(sitting__in=ended.values("sitting"), block=scope.block.name)
+    rows = scores.order_by("sitting").values_list(
+        "sitting__share__standing", "sitting__true_theta", "theta"
+    )
+    return [
+        (true, theta)
+        for standing, true, theta in rows
+        if decode_standing(standing).group == USABLE and true is not None and theta is not None
+    ]

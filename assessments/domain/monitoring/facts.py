@@ -46,7 +46,7 @@ def block_facts(
     }
 
 
-def from_other_trials(
+def _from_other_trials(
     person: Ints, curves: Floats, right: Bools, informs: Bools
 ) -> tuple[Floats, Floats]:
     """For each trial, θ and P(right) from the same person's other trials.
@@ -79,9 +79,10 @@ def _trial_facts(
     sitting, item, choice, correct, rt_ms, scored = np.array(rows, dtype=float).T
     people, right, rt_ms = sitting.astype(np.intp), correct == 1, np.nan_to_num(rt_ms)
     pks, position = np.unique(item.astype(np.intp), return_inverse=True)
-    curves, known, options = (column[position] for column in _describe(pks.tolist(), items))
-    ability, expected = from_other_trials(people, curves, right, known & (scored == 1))
-    odds = np.clip(expected / np.maximum(1 - expected, 1e-3) * (options - 1), 1, None)
+    curves, known, options = _describe(pks.tolist(), items)
+    informs = known[position] & (scored == 1)
+    ability, expected = _from_other_trials(people, curves[position], right, informs)
+    odds = np.clip(expected / np.maximum(1 - expected, 1e-3) * (options[position] - 1), 1, None)
     columns = (
         item,
         np.where(np.isnan(correct), FAULT, np.nan_to_num(choice, nan=TIMED_OUT)),

@@ -15,9 +15,8 @@ WRONG_KEY, BROKEN_IMAGE = "wrong_key", "broken_image"
 
 _FEWEST_RESPONSES = 15
 _KEY_EVIDENCE = math.log(10_000)
-_ABLER_BY_Z = 1.5
 # With this few on the key, their ability cannot be compared, and their fewness is the evidence.
-_DESERTED_KEY = 0.1
+_DESERTED_KEY = 0.15
 _FEWEST_FAULTS = 3
 _FAULT_SURPRISE = 1e-4
 _LOWEST_FAULT_RATE = 0.002
@@ -125,12 +124,8 @@ class ItemReport:
         evidence = (cell(f"weight {rival}", 0) - cell(f"weight {self.key}", 0)) / UNIT
         if evidence < _KEY_EVIDENCE:
             return False
-        if on_key <= _DESERTED_KEY * self._chosen[rival]:
-            return True
-        mean = sum(cell(f"ability {k}", 0) for k in range(self.n_options)) / self.answered / UNIT
-        variance = cell("squares", 0) / self.answered / UNIT**2 - mean**2
-        error = math.sqrt(max(variance, 0) * (1 / on_key + 1 / self._chosen[rival]))
-        return self._ability(rival) - self._ability(self.key) > _ABLER_BY_Z * error
+        deserted = on_key <= _DESERTED_KEY * self._chosen[rival]
+        return deserted or self._ability(rival) > self._ability(self.key)
 
     def _has_fallen_to_chance(self) -> bool:
         if self.expected is None or self.observed is None:

@@ -19,7 +19,7 @@ from ninthcell.assessments.domain.monitoring.standing import (
     Standing,
 )
 from ninthcell.assessments.domain.sittings.entry import pseudonym
-from ninthcell.assessments.models import Invitation, Sitting, Study, Submission, SummaryShare
+from ninthcell.assessments.models import Invitation, Sitting, Study, Submission
 from ninthcell.assessments.models.sitting import VERDICT
 
 PAGE_SIZE = 50
@@ -60,8 +60,7 @@ class Page(NamedTuple):
 
 def recent_people(scope: Scope) -> list[Person]:
     """Those whose sittings changed last, newest arrival first so that rows keep their order."""
-    shares = SummaryShare.objects.filter(wave=scope.wave, kind=scope.kind)
-    latest = shares.order_by("-counted_at").values("sitting")[:RECENT]
+    latest = scope.latest_shares().values("sitting")[:RECENT]
     return _people(scope, Sitting.objects.filter(pk__in=latest).order_by("-id"), RECENT)
 
 

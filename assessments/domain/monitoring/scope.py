@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 
 from ninthcell.assessments.domain.monitoring import summaries
 from ninthcell.assessments.domain.monitoring.cells import Cells
-from ninthcell.assessments.domain.spec import StudySpec, TimedTest, WaveSpec
+from ninthcell.assessments.domain.spec import Forms, StudySpec, TimedTest, WaveSpec
 from ninthcell.assessments.domain.studies import spec_of
 from ninthcell.assessments.domain.trial_data import items_of
-from ninthcell.assessments.models import BlockBank, Sitting, Study, Wave
+from ninthcell.assessments.models import BlockBank, Sitting, Study, SummaryShare, Wave
 from ninthcell.scoring.irt import Items
 
 REAL, SIMULATED = Sitting.Kind.REAL.value, Sitting.Kind.SIMULATED.value
@@ -52,6 +52,14 @@ class Scope:
         return self.kind == SIMULATED
 
     @property
+    def has_forms(self) -> bool:
+        return any(isinstance(block.design, Forms) for block in self.spec.tests)
+
+    @property
+    def has_theta(self) -> bool:
+        return self.pinned.parameter_set_id is not None
+
+    @property
     def rules(self) -> WaveSpec:
         return self.spec.waves[self.wave.number - 1]
 
@@ -66,6 +74,9 @@ class Scope:
 
     def sittings(self) -> QuerySet[Sitting]:
         return Sitting.objects.filter(wave=self.wave, kind=self.kind)
+
+    def latest_shares(self) -> QuerySet[SummaryShare]:
+        return SummaryShare.objects.filter(wave=self.wave, kind=self.kind).order_by("-counted_at")
 
     def totals(self, topic: str, items: list[int] | None = None) -> dict[int, Cells]:
         return summaries.read(self.wave.pk, self.kind, topic, self.block.name, items)
