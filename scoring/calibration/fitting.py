@@ -1,43 +1,54 @@
 """`calibrate`: from responses and options to a calibration."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import time
+from collections.abc import Callable, Mapping
+from itertools import count
 
-import pandas as pd
-
-from ninthcell.scoring.calibration.options import Sampling
+from ninthcell.scoring.calibration import models, modes, quadrature, summary, vetting
+from ninthcell.scoring.calibration.estimate import Estimate
+from ninthcell.scoring.calibration.likelihood import Likelihood
+from ninthcell.scoring.calibration.options import Sampling, Specification
 from ninthcell.scoring.calibration.result import Calibration
+from ninthcell.scoring.calibration.sample import Sample, prepare
+from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.keys import Key
+from ninthcell.scoring.parameters import read_parameters
 from ninthcell.scoring.progress import Progress, silent
+from ninthcell.scoring.responses import read_responses
 from ninthcell.scoring.rules import ExclusionRules
+from ninthcell.scoring.scores import PUBLISHED_RULES
+from ninthcell.scoring.tables import Source
 from ninthcell.scoring.trials import Trials
 
-Table = pd.DataFrame | Path | str
-_PUBLISHED_RULES = ExclusionRules()
+MOST_PARAMETERS = 6000
+"""Their information matrix is dense, so memory grows with the square of this."""
+
 _DEFAULT_SAMPLING = Sampling()
+_PULSE_SECONDS = 0.1
 
 
 def calibrate(
-    responses: Table | Trials,
+    responses: Source | Trials,
     *,
     model: str | None = None,
     method: str | None = None,
     priors: str | None = None,
     guessing: float | None = None,
     item_priors: Mapping[str, tuple[float, float]] | None = None,
-    key: str | Sequence[str] | None = None,
-    exclusions: ExclusionRules | None = _PUBLISHED_RULES,
-    anchors: Table | None = None,
-    item_features: Table | None = None,
-    person_covariates: Table | None = None,
+    key: Key | None = None,
+    exclusions: ExclusionRules | None = PUBLISHED_RULES,
+    anchors: Source | None = None,
+    item_features: Source | None = None,
+    person_covariates: Source | None = None,
     rt_covariates: bool = False,
-    groups: Table | None = None,
+    groups: Source | None = None,
     sampling: Sampling = _DEFAULT_SAMPLING,
     seed: int = 1,
     progress: Progress = silent,
 ) -> Calibration:
     """Estimate item parameters, with θ integrated out.
 
-    model: one of MODELS. The default is 3pl, or amis5 with `item_features`.
+    model: one of MODELS. The default is 2pl; 3pl with `guessing`; amis5 with `item_features`.
     method: one of METHODS. The default, laplace, pools items and is stable on small samples.
     priors: for mcmc, hierarchical (the default) or plain.
     guessing: fixes γ for every item.
@@ -50,4 +61,56 @@ def calibrate(
     rt_covariates: adds the predictors that Zorowitz et al. derive from response times.
     groups: participant and group. Gives each group's mean and SD, and tests items for DIF.
     """
-    raise NotImplementedError
+    specification = Specification.of(
+        model, method, priors, guessing, item_priors, has_features=item_features is not None
+    )
+    if not 0 <= seed < 2**32:
+        raise InputError("The seed must be from 0 to 4,294,967,295.")
+    parameters = None if anchors is None else read_parameters(anchors)
+    if not isinstance(responses, Trials):
+        responses = read_responses(responses, key, progress=progress)
+    elif key is not None:
+        raise InputError("These trials are already scored. Leave out the key.")
+    sample = prepare(
+        responses, exclusions, parameters, item_features, person_covariates, rt_covariates, groups
+    )
+    warnings = list(vetting.sample_warnings(sample))
+    estimate = _estimate(sample, specification, sampling, seed, progress)
+    chosen = method is None
+    return summary.summarise(sample, specification, estimate, warnings, chosen, seed, progress)
+
+
+def _estimate(
+    sample: Sample, specification: Specification, sampling: Sampling, seed: int, progress: Progress
+) -> Estimate:
+    structure = models.build(sample, specification)
+    if structure.n_item_predictors > MOST_PARAMETERS:
+        raise InputError(
+            f"{len(sample.item_ids):,} items are too many: this model takes at most "
+            f"{MOST_PARAMETERS // structure.kinds:,}. Calibrate the bank in parts, with anchors."
+        )
+    likelihood = Likelihood(
+        sample.patterns, sample.population, quadrature.first_grid(sample.patterns)
+    )
+    starts, pulse = [structure, *models.other_starts(structure, specification)], _pulse(progress)
+    found = (modes.approximate(start, likelihood, pulse) for start in starts)
+    mode = max(found, key=lambda mode: mode.state.value)
+    if specification.method != "mcmc":
+        return Estimate.at_mode(mode, seed)
+    progress("Loading the sampler", 0, 1)
+    from ninthcell.scoring.calibration.mcmc import sample_posterior  # Takes seconds to import.
+
+    return sample_posterior(mode, sampling, seed, progress)
+
+
+def _pulse(progress: Progress) -> Callable[[], None]:
+    """An optimiser cannot know how long it will take, so its bar only ever nears the end."""
+    beats, due = count(), 0.0
+
+    def pulse() -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due, beat = now + _PULSE_SECONDS, next(beats)
+            progress("Fitting", 100 * beat // (beat + 30), 100)
+
+    return pulse

@@ -33,7 +33,8 @@ class Sampling:
     warmup: int = 300
     chains: int = 4
     cores: int | None = None
-    target_accept: float = 0.8
+    target_accept: float | None = None
+    """By default 0.8, or 0.9 where guessing is estimated."""
 
     def __post_init__(self) -> None:
         if self.draws is not None and not 20 <= self.draws <= 100_000:
@@ -44,7 +45,7 @@ class Sampling:
             raise InputError("Use 2 to 64 chains: R-hat needs at least two.")
         if self.cores is not None and self.cores < 1:
             raise InputError("The number of cores must be at least 1.")
-        if not 0.5 <= self.target_accept < 1:
+        if self.target_accept is not None and not 0.5 <= self.target_accept < 1:
             raise InputError("The target acceptance rate must be at least 0.5 and below 1.")
 
 
@@ -70,7 +71,8 @@ class Specification:
         has_features: bool = False,
     ) -> Self:
         """Fill in the defaults, and refuse choices that contradict each other."""
-        model = _choice("model", model or ("amis5" if has_features else "3pl"), MODELS)
+        default = "amis5" if has_features else "3pl" if guessing else "2pl"
+        model = _choice("model", model or default, MODELS)
         method = _choice("method", method or ("map" if priors == "plain" else "laplace"), METHODS)
         if has_features != (model in EXPLANATORY_MODELS):
             raise InputError(

@@ -11,7 +11,7 @@ import numpy as np
 from ninthcell.scoring.irt import Bools, Floats, Ints
 
 _ALWAYS_DENSE_CELLS = 40_000
-_DENSE_SHARE = 0.15
+_DENSE_SHARE = 0.12
 _BLOCK_CELLS = 250_000
 
 
@@ -55,27 +55,33 @@ class Patterns:
     def of(cls, person: Ints, item: Ints, correct: Bools, n_items: int, stratum: Ints) -> Self:
         """Every person must have a response."""
         n_cells = 2 * n_items
-        ordered = np.sort(person * n_cells + 2 * item + correct, kind="stable") % n_cells
+        ordered = 2 * item + correct
+        keys = person * n_cells + ordered
+        if (keys[1:] < keys[:-1]).any():
+            ordered = np.sort(keys) % n_cells
         lengths = np.bincount(person, minlength=len(stratum))
         firsts = np.cumsum(lengths) - lengths
         of_person = np.empty(len(stratum), np.intp)
-        tables: list[Ints] = []
+        tables: list[np.ndarray] = []
         for length in np.flatnonzero(np.bincount(lengths)):
             people = np.flatnonzero(lengths == length)
-            table = np.column_stack(
-                [stratum[people], ordered[firsts[people, None] + np.arange(length)]]
-            )
-            as_bytes = table.astype(np.int32).view(f"V{4 * (length + 1)}").ravel()
+            table = np.empty((len(people), length + 1), np.int32)
+            table[:, 0] = stratum[people]
+            if len(people) == len(stratum):
+                table[:, 1:] = ordered.reshape(-1, length)
+            else:
+                table[:, 1:] = ordered[firsts[people, None] + np.arange(length)]
+            as_bytes = table.view(f"V{table.strides[0]}").ravel()
             _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
             of_person[people] = sum(map(len, tables)) + inverse
             tables.append(table[first])
         pattern_lengths = np.concatenate([np.full(len(t), t.shape[1] - 1) for t in tables])
         return cls(
             n_items,
-            np.concatenate([table[:, 1:].ravel() for table in tables]),
+            np.concatenate([table[:, 1:].ravel() for table in tables], dtype=np.intp),
             np.concatenate([[0], np.cumsum(pattern_lengths)]),
             np.bincount(of_person).astype(float),
-            np.concatenate([table[:, 0] for table in tables]),
+            np.concatenate([table[:, 0] for table in tables], dtype=np.intp),
             of_person,
         )
 
@@ -92,15 +98,59 @@ class Patterns:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @cached_property
-    def indicator(self) -> Any:
-        """Patterns × cells, counting each pattern's cells."""
+    def repeats(self) -> bool:
+        """Whether anyone met an item twice."""
+        same = np.diff(self.cells >> 1) == 0
+        same[self.starts[1:-1] - 1] = False
+        return bool(same.any())
+
+    @cached_property
+    def dense(self) -> bool:
+        """Whether a table of patterns × items is the better way to hold the responses."""
+        return len(self.cells) >= _DENSE_SHARE * 2 * len(self) * self.n_items and not self.repeats
+
+    @cached_property
+    def _complete(self) -> bool:
+        """Complete data needs only its right answers. Small data gains nothing from that."""
+        large = len(self.cells) > _ALWAYS_DENSE_CELLS // 2
+        return large and self.dense and len(self.cells) == len(self) * self.n_items
+
+    @cached_property
+    def _indicator(self) -> Any:
+        if self._complete:
+            table = np.ones((len(self), self.n_items + 1))
+            table[:, :-1] = self.cells.reshape(len(self), -1) & 1
+            return table
         shape = (len(self), 2 * self.n_items)
         return matrix(self.owner, self.cells, np.ones(len(self.cells)), shape)
 
     @cached_property
+    def _weighted_transpose(self) -> Any:
+        if isinstance(self._indicator, np.ndarray):
+            return self._indicator.T * self.weight
+        return self._indicator.multiply(self.weight[:, None]).T.tocsr()
+
+    def by_pattern(self, by_cell: Floats) -> Floats:
+        """For each pattern, the sum of its cells' rows."""
+        if self._complete:
+            by_cell = np.vstack([by_cell[1::2] - by_cell[::2], by_cell[::2].sum(axis=0)])
+        sums: Floats = self._indicator @ by_cell
+        return sums
+
+    def by_cell(self, by_pattern: Floats) -> Floats:
+        """For each cell, the sum over its people of their patterns' rows."""
+        sums: Floats = self._weighted_transpose @ by_pattern
+        if self._complete:
+            right, sums = sums, np.empty((2 * self.n_items, sums.shape[1]))
+            sums[1::2], sums[::2] = right[:-1], right[-1] - right[:-1]
+            # What rounding leaves of a difference must not be divided by a tiny probability.
+            sums[::2] *= sums[::2] > 1e-13 * right[-1]
+        return sums
+
+    @cached_property
     def counts(self) -> Floats:
         """Items × (wrong, right)."""
-        return np.asarray(self.weight @ self.indicator).reshape(-1, 2)
+        return self.by_cell(np.ones((len(self), 1))).reshape(-1, 2)
 
     @cached_property
     def responses(self) -> tuple[Ints, Ints]:

@@ -1,0 +1,155 @@
+"""The marginal likelihood of every model, with θ integrated out on an even grid.
+
+Item parameters come as a table of 4 × items: α, β, γ and ψ. Derivatives are flat vectors: the first
+`kinds` parameters of each item in turn, and then the population's.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ninthcell.scoring.calibration.patterns import Patterns
+from ninthcell.scoring.calibration.population import Population
+from ninthcell.scoring.irt import Floats
+
+_LARGEST_LOGIT = 200.0
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    patterns: Patterns
+    population: Population
+    grid: Floats
+
+    def at(self, items: Floats, population: Floats) -> "Point":
+        return Point(self, items, population)
+
+    def restricted(self, rows: slice) -> "Likelihood":
+        """Of a run of the patterns, as if each were one person's."""
+        whole = self.patterns
+        starts = whole.starts[rows.start : rows.stop + 1]
+        strata, stratum = np.unique(whole.stratum[rows], return_inverse=True)
+        cells, each = whole.cells[starts[0] : starts[-1]], np.arange(len(stratum))
+        return Likelihood(
+            Patterns(whole.n_items, cells, starts - starts[0], np.ones(len(each)), stratum, each),
+            Population(
+                self.population.group[strata],
+                self.population.covariates[strata],
+                self.population.n_groups,
+            ),
+            self.grid,
+        )
+
+
+class Point:
+    """The likelihood at one value of the parameters."""
+
+    def __init__(self, likelihood: Likelihood, items: Floats, population: Floats) -> None:
+        self.likelihood, self.patterns, self.grid = likelihood, likelihood.patterns, likelihood.grid
+        self.population, self.population_values = likelihood.population, population
+        self.items = items
+        self.curves = Curves(items, self.grid)
+        self.mean, self.sd = self.population.moments(population)
+
+        step = self.grid[1] - self.grid[0]
+        self.z = (self.grid - self.mean[:, None]) / self.sd[:, None]
+        log_prior = np.log(step / np.sqrt(2 * np.pi) / self.sd)[:, None] - 0.5 * self.z**2
+        joint = self.patterns.by_pattern(np.log(self.curves.cells))
+        joint += log_prior if len(log_prior) == 1 else log_prior[self.patterns.stratum]
+        peak = joint[np.arange(len(joint)), joint.argmax(axis=1), None]  # Faster than max.
+        joint -= peak
+        np.exp(np.maximum(joint, -_LARGEST_LOGIT, out=joint), out=joint)
+        total = joint @ np.ones(len(self.grid))
+        joint *= (1 / total)[:, None]
+        self.posterior = joint
+        """Patterns × nodes; each row sums to 1."""
+        self.by_pattern: Floats = np.log(total) + peak[:, 0]
+        self.value = float(self.patterns.weight @ self.by_pattern)
+
+    @cached_property
+    def expected_counts(self) -> Floats:
+        """Cells × nodes: where on the θ scale each cell's responses came from."""
+        return self.patterns.by_cell(self.posterior)
+
+    @cached_property
+    def population_jacobians(self) -> tuple[Floats, Floats]:
+        return self.population.jacobians(self.population_values)
+
+    @cached_property
+    def z_moments(self) -> Floats:
+        """For each stratum, its people's sums of 1, z and z², z being θ standardised."""
+        stratum, weight = self.patterns.stratum, self.patterns.weight
+        z = self.z[stratum]
+        powers = (1.0, (self.posterior * z).sum(axis=1), (self.posterior * z * z).sum(axis=1))
+        return np.array([np.bincount(stratum, weight * power, len(self.sd)) for power in powers])
+
+    def gradient(self, kinds: int) -> Floats:
+        ratio = self.expected_counts / self.curves.cells
+        by_item = self.curves.slopes(kinds) @ (ratio[1::2] - ratio[::2])[:, :, None]
+        if not len(self.population_values):
+            return by_item.ravel()
+        return np.append(by_item, self.population_gradient(*self.population_jacobians))
+
+    def population_gradient(self, of_mean: Floats, of_log_sd: Floats) -> Floats:
+        people, z, squares = self.z_moments
+        gradient: Floats = (z / self.sd) @ of_mean + (squares - people) @ of_log_sd
+        return gradient
+
+    def complete_information(self, kinds: int) -> tuple[Floats, Floats]:
+        """The information if θ were known: a block for each item, and the population's diagonal."""
+        counts, cells = self.expected_counts, self.curves.cells
+        weight = (counts[::2] + counts[1::2]) / (cells[::2] * cells[1::2])
+        slopes = self.curves.slopes(kinds)
+        blocks = (slopes * weight[:, None]) @ slopes.transpose(0, 2, 1)
+        if not len(self.population_values):
+            return blocks, np.empty(0)
+        of_mean, of_log_sd = self.population_jacobians
+        return blocks, self.z_moments[0] @ ((of_mean / self.sd[:, None]) ** 2 + 2 * of_log_sd**2)
+
+    def by_response(self) -> Floats:
+        """log P(response | the person's other responses), for each entry of `patterns.cells`."""
+        inverse = 1 / self.curves.cells
+        parts = [
+            (inverse[block.cells] @ self.posterior[block.rows, :, None]).ravel()
+            for block in self.patterns.blocks(len(self.grid))
+        ]
+        return -np.log(np.concatenate(parts))
+
+
+class Curves:
+    """The response function of `irt` on a grid, with its derivatives in the item parameters."""
+
+    def __init__(self, items: Floats, grid: Floats) -> None:
+        alpha, beta, gamma, psi = items[:, :, None]
+        odds = np.exp(np.minimum(np.maximum(beta - alpha * grid, -_LARGEST_LOGIT), _LARGEST_LOGIT))
+        self.grid, self.span = grid, 1 - gamma - psi
+        self.known = 1 / (1 + odds)
+        self.unknown = odds * self.known
+        self.cells = np.empty((2 * len(alpha), len(grid)))
+        """Cells × nodes: the probability of each outcome."""
+        self.cells[::2] = psi + self.span * self.unknown
+        self.cells[1::2] = gamma + self.span * self.known
+        self._slopes = np.empty((0, 0, 0))
+
+    def slopes(self, kinds: int) -> Floats:
+        """First derivatives of P(correct), as items × kinds × nodes."""
+        if self._slopes.shape[1] != kinds:
+            self._slopes = np.empty((len(self.known), kinds, len(self.grid)))
+            rise = self.span * self.known * self.unknown
+            for kind, slope in enumerate((rise * self.grid, -rise, self.unknown, -self.known)):
+                if kind < kinds:
+                    self._slopes[:, kind] = slope
+        return self._slopes
+
+    def curvature(self, weight: Floats, kinds: int) -> Floats:
+        """Second derivatives of P(correct), weighted and summed over nodes, for each item."""
+        logit_slopes = np.array([self.grid, -np.ones_like(self.grid)])
+        bell = weight * self.known * self.unknown
+        bend = bell * self.span * (self.unknown - self.known)
+        blocks = np.zeros((len(bell), kinds, kinds))
+        blocks[:, :2, :2] = (bend[:, None] * logit_slopes) @ logit_slopes.T
+        if kinds > 2:
+            mixed = -bell @ logit_slopes.T
+            blocks[:, :2, 2:], blocks[:, 2:, :2] = mixed[:, :, None], mixed[:, None, :]
+        return blocks
