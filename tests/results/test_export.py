@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from django.db import connection
 
 from ninthcell.assessments.domain import studies
-from ninthcell.assessments.domain.bank_store import save_bank
+from ninthcell.assessments.domain.bank_store import add_parameters, item_table, save_bank
 from ninthcell.assessments.domain.banks import generate_bank
 from ninthcell.assessments.domain.exports import chunks, dataset
 from ninthcell.assessments.domain.exports.delivery import export_folder, export_zip
@@ -132,7 +132,7 @@ def test_no_file_holds_an_id_a_token_or_a_code(demo_bank, tmp_path):
         assert from_toml(archive.read("study.toml"), "").blocks == studies.spec_of(study).blocks
     codes = [value for key, value in study.spec["recruitment"].items() if key.endswith("_code")]
     private = [study.secret, visitor.key, *visitor.credentials.values(), *visitor.query.values()]
-    for secret in (*private, *codes, "CREDITTOKEN", "lab@example.org"):
+    for secret in (*private, *codes, "CREDITTOKEN", "lab@example.org", demo_bank.credit):
         assert secret.lower() not in text
     assert "my id is [recruiter id]." in text
 
@@ -217,6 +217,21 @@ def test_two_banks_with_the_same_ids_are_kept_apart(demo_bank, tmp_path):
     folder = exported(study, tmp_path)
     assert list(rescored(folder)["block"]) == ["puzzles", "second"]
     np.testing.assert_allclose(rescored(folder)["theta"], table(folder, "scores")["theta"])
+
+
+def test_an_adaptive_tests_new_items_are_exported_and_never_scored(demo_bank, tmp_path):
+    table_of_bank = item_table(demo_bank, demo_bank.latest_parameters())
+    known = table_of_bank["family"].isin(table_of_bank["family"].unique()[:30])
+    add_parameters(demo_bank, table_of_bank[known], "The first 30 templates")
+    design = {"type": "adaptive", "rules": {"max_items": 10, "new_items": 2}}
+    study = open_study("adaptive", block={"design": design})
+    take(study, right=5)
+    folder = exported(study, tmp_path)
+    assert sorted(table(folder, "responses")["scored"]) == [0] * 2 + [1] * 10
+    scores = table(folder, "scores")
+    assert (scores["n_items"][0], scores["parameter_version"][0]) == (10, 2)
+    np.testing.assert_allclose(rescored(folder)["theta"], scores["theta"])
+    assert pd.read_csv(folder / "blocks/puzzles/wide.csv").iloc[0, 2:].count() == 10
 
 
 def test_a_bank_without_parameters_gives_sum_scores(demo_bank, tmp_path):

@@ -77,42 +77,44 @@ def ledger(study: Study, wave_number: int) -> Ledger:
     wave = study.waves.get(number=wave_number)
     submissions = read_submissions(wave)
     people = read_people(wave, submissions)
-    finished = people[people["finished"]]
-    named = finished[finished["recruiter_id"] != ""]
-    approved = named["approval_marked"] | named["prolific"].isin(APPROVED)
-    to_approve = named[~approved & ~named["held"]]
-    to_reward = named[~named["bonus_marked"] & ~named["held"] & (named["cents"] > 0)]
+    finished = people["finished"]
+    named = finished & (people["recruiter_id"] != "")
+    approved = named & (people["approval_marked"] | people["prolific"].isin(APPROVED))
+    payable = named & ~people["held"]
+    to_approve = payable & ~approved
+    to_reward = payable & ~people["bonus_marked"] & (people["cents"] > 0)
     mismatches = find_mismatches(people, submissions)
     return Ledger(
-        finished=len(finished),
-        anonymous=len(finished) - len(named),
-        held=int(named["held"].sum()),
+        finished=int(finished.sum()),
+        anonymous=int((finished & ~named).sum()),
+        held=int((named & ~payable).sum()),
         approved=int(approved.sum()),
-        approvals=_due(APPROVAL, to_approve.assign(cents=0)),
-        bonuses=_due(BONUS, to_reward),
-        to_review=_to_review(to_approve, finished["seconds"].astype(float)),
+        approvals=_due(APPROVAL, people.assign(cents=0), to_approve),
+        bonuses=_due(BONUS, people, to_reward),
+        to_review=_to_review(people, to_approve),
         submissions=len(submissions),
         mismatches=mismatches,
         problems={str(k): n for k, n in mismatches["problem"].value_counts(sort=False).items()},
     )
 
 
-def _due(purpose: str, people: pd.DataFrame) -> Due:
-    size = LONGEST[purpose]
-    codes, studies = pd.factorize(people["recruiter_study_id"])
-    by_study = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+def _due(purpose: str, people: pd.DataFrame, due: pd.Series) -> Due:
+    size, chosen = LONGEST[purpose], np.flatnonzero(due.to_numpy(bool))
+    codes, studies = pd.factorize(people["recruiter_study_id"].iloc[chosen])
+    by_study = np.split(chosen[codes.argsort(kind="stable")], np.bincount(codes).cumsum()[:-1])
     batches = [
         Batch(purpose, study, people, rows[start : start + size])
         for study, rows in zip(studies.tolist(), by_study, strict=False)
         for start in range(0, len(rows), size)
     ]
-    return Due(batches, len(people), money(int(people["cents"].sum())))
+    return Due(batches, len(chosen), money(int(people["cents"].to_numpy()[chosen].sum())))
 
 
-def _to_review(people: pd.DataFrame, times: pd.Series) -> pd.DataFrame:
+def _to_review(people: pd.DataFrame, to_approve: pd.Series) -> pd.DataFrame:
+    times = people["seconds"].dropna()
     checks = 1 if len(times) and times.median() < _SHORT_STUDY_SECONDS else 2
     marked = people[["recruiter_id", "participant", "seconds", "failed_checks"]].assign(
-        too_fast=people["seconds"].astype(float) < times.mean() - 3 * times.std(),
+        too_fast=people["seconds"] < times.mean() - 3 * times.std(),
         inattentive=people["failed_checks"] >= checks,
     )
-    return marked[marked["too_fast"] | marked["inattentive"]]
+    return marked[to_approve & (marked["too_fast"] | marked["inattentive"])]

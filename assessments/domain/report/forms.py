@@ -51,7 +51,7 @@ def block_section(block: BlockItems, scores: pd.DataFrame, waves: int) -> Sectio
         text += " The reliability of θ is var(θ) / (var(θ) + mean SE²) in this sample."
     title = f"Block {block.name}" + " (provisional)" * bool(scores["provisional"].any())
     tables = [table(part, waves) for part in (rows, comparisons) if part]
-    groups = {f"Wave {wave}": in_wave for wave, in_wave in by_wave.items()}
+    groups = {f"Wave {wave!s}": in_wave for wave, in_wave in by_wave.items()}
     if waves == 1 and 1 < len(split[1]) <= _MOST_FORMS_DRAWN:
         groups = split[1]
     return Section(title, text, tables, _figures(scores, groups))
