@@ -85,5 +85,5 @@ def _table(block: TimedTest, pinned: BlockBank) -> pd.DataFrame:
         provisional=(table["alpha_sd"] > 0) | (table["beta_sd"] > 0),
         n_options=table["options"].map(len),
         key=table["key"] + 1,
-        features=[json.dumps(features, ensure_ascii=False) for features in table["features"]],
+        features=[json.dumps(own, ensure_ascii=False, sort_keys=True) for own in table["features"]],
     )
