@@ -24,7 +24,8 @@ def check_new_name(name: str, *, shared: bool) -> None:
     check_bank_name(name)
     if not shared and name.lower() in {preset.bank for preset in PRESETS.values()}:
         raise InputError(
-            f"The name {name} is kept for the shared bank that presets use. Choose another."
+            f"The name {name} is kept for the shared bank that presets use. "
+            "Choose another, or have an administrator share this bank."
         )
 
 

@@ -108,7 +108,7 @@ def _load_page(key: str) -> Page | None:
 
 async def _read(receive: Receive) -> bytes | None:
     """The body, or None as soon as it is known to be too large."""
-    body = b""
+    body: bytes = b""
     while True:
         event = await receive()
         body += event.get("body", b"")

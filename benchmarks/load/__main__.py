@@ -71,7 +71,7 @@ def row(*cells):
 
 
 def throughput():
-    """200 people at once, without pauses. Practice answers are stored too, but not counted."""
+    """100 people at once, without pauses. Practice answers are stored too, but not counted."""
     table("Database", "Test", "Ninthcell, answers/s", "oTree, answers/s", "Ratio")
     for database, kind in (("SQLite", Embedded), ("PostgreSQL", Scaled)):
         with installed(kind) as installation:
@@ -79,9 +79,11 @@ def throughput():
             with OTree(installation.folder, puzzles_of(installation), url) as otree:
                 for study, (_, length) in STUDIES.items():
                     with watching(installation, study):
-                        ours = rehearse(installation, study, 3000)["answers_per_second"]
+                        ours = rehearse(installation, study, 3000, "--concurrency", 100)[
+                            "answers_per_second"
+                        ]
                         wait_for_scores(installation)
-                    theirs = otree.rehearse(200, length, at_once=200)["answers_per_second"]
+                    theirs = otree.rehearse(100, length, at_once=100)["answers_per_second"]
                     row(database, study, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}×")
 
 

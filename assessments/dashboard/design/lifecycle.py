@@ -111,7 +111,8 @@ def list_studies(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"page": page, "rows": [(study, held[study.pk]) for study in page]}
     if [(study.name, study.status) for study in page] == [("demo", Study.Status.OPEN)]:
         link = recruiters.participant_link(page[0].waves.all()[0])
-        context |= {"demo": page[0], "demo_link": link}
+        may_rehearse = visible_studies(current_user(request), Role.EDITOR).exists()
+        context |= {"demo": page[0], "demo_link": link, "may_rehearse": may_rehearse}
     return render(request, "dashboard/design/studies.html", context)
 
 

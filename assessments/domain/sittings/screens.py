@@ -17,6 +17,7 @@ def screen_of(record: Record, wave: LiveWave, used_ms: float = 0.0) -> Screen:
     """`used_ms` is the time since a resumed trial was sent."""
     state = record.state
     block = wave.blocks[state.block]
+    screen: Screen
     if state.stage == "consent":
         screen = {"screen": "consent", "html": wave.texts["consent"]}
     elif state.stage == "end":

@@ -1,4 +1,4 @@
-"""The same sitting in oTree, written as its documentation advises for many trials: a live page.
+"""The same sitting in oTree: a live page, which stores a row for each answer.
 
 It is spared scoring, adaptive selection and a dashboard.
 """
@@ -30,13 +30,13 @@ class Group(BaseGroup):
 class Player(BasePlayer):
     agreed = models.BooleanField()
     trial = models.IntegerField(initial=0)
-    order = models.StringField(initial="")
+    shuffle = models.StringField(initial="")
 
 
 class Answer(ExtraModel):
     player = models.Link(Player)
     trial = models.IntegerField()
-    order = models.StringField()
+    shuffle = models.StringField()
     position = models.IntegerField()
     correct = models.BooleanField()
     rt_ms = models.FloatField()
@@ -55,15 +55,15 @@ class Consent(Page):
 class Trials(Page):
     @staticmethod
     def live_method(player, data):
-        if data.get("trial") == player.trial and player.order:
-            correct = player.order[data["position"]] == "0"
-            Answer.create(player=player, order=player.order, correct=correct, **data)
+        if data.get("trial") == player.trial and player.shuffle:
+            correct = player.shuffle[data["position"]] == "0"
+            Answer.create(player=player, shuffle=player.shuffle, correct=correct, **data)
             player.trial += 1
         if player.trial == PRACTICE + player.session.config["length"]:
             return {player.id_in_group: {"done": True}}
-        player.order = "".join(random.sample("0123", 4))
+        player.shuffle = "".join(random.sample("0123", 4))
         matrix, *options = PUZZLES[player.trial]
-        shown = [options[int(digit)] for digit in player.order]
+        shown = [options[int(digit)] for digit in player.shuffle]
         return {player.id_in_group: {"trial": player.trial, "matrix": matrix, "options": shown}}
 
 
