@@ -61,7 +61,7 @@ def run_stan(
     program = folder / name
     shutil.copy(Path(__file__).with_name(f"{name}.stan"), folder)
     (folder / "data.json").write_text(json.dumps(given))
-    flags = ["STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true", "STAN_CPP_OPTIMS=true"]
+    flags = ["STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true"]
     started = time.perf_counter()
     make = ["make", "-s", "-C", os.environ["CMDSTAN"], *flags, str(program)]
     subprocess.run(make, check=True, stdout=subprocess.DEVNULL)
@@ -120,7 +120,9 @@ def measure(title: str, name: str, responses: pd.DataFrame, accept: float, **opt
 def main() -> None:
     chosen, rows = sys.argv[1:] or ["spm", "model5"], []
     if "spm" in chosen:
-        rows.append(measure("SPM-LS hierarchical 3PL", "hierarchical_3pl", data.spm(), 0.9))
+        rows.append(
+            measure("SPM-LS hierarchical 3PL", "hierarchical_3pl", data.spm(), 0.9, model="3pl")
+        )
     if "model5" in chosen:
         rows.append(measure("MaRs-IB Model 5", "model5", data.mars(), 0.8, **data.MODEL_5))
     print(data.markdown(rows))

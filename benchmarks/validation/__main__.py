@@ -32,13 +32,12 @@ def with_table(document: str, table: Table) -> str:
 def main() -> None:
     if sys.argv[1:] not in ([], ["--short"]):
         sys.exit(__doc__)
-    short, document, misses = bool(sys.argv[1:]), DOCUMENT.read_text("utf-8"), []
+    short, misses = bool(sys.argv[1:]), []
     for table in tables(short=short):
         print(f"{table.name}\n\n{markdown(table.rows)}\n", flush=True)
-        document = with_table(document, table)
+        if not short:
+            DOCUMENT.write_text(with_table(DOCUMENT.read_text("utf-8"), table), "utf-8")
         misses += table.misses
-    if not short:
-        DOCUMENT.write_text(document, "utf-8")
     if misses:
         sys.exit("Outside tolerance:\n" + "\n".join(misses))
 

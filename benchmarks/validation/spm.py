@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.calibration import data
 from benchmarks.validation.table import Table, number
-from ninthcell.scoring.calibration import Calibration, calibrate
+from ninthcell.scoring.calibration import Calibration, Sampling, calibrate
 from ninthcell.scoring.checks import compare
 
 ELPD = {"1pl": -2655.0, "2pl": -2588.7, "3pl": -2547.8, "4pl": -2544.7}
@@ -34,7 +34,11 @@ def tables(*, short: bool) -> Iterator[Table]:
         if not short or "MCMC" not in name or (model, name) == ("3pl", "MCMC-H")
     }
     if not short:
-        wider = {"item_priors": {"gamma": (-2, 3)}, **METHODS["MCMC-NH"]}
+        wider = {
+            "item_priors": {"gamma": (-2, 3)},
+            "sampling": Sampling(target_accept=0.95),
+            **METHODS["MCMC-NH"],
+        }
         fits["3pl", WIDER] = calibrate(responses, model="3pl", **wider)
     published = pd.read_csv(data.DATA / "spm-ls" / "published-item-parameters.csv")
     yield comparison(fits)

@@ -22,6 +22,8 @@ MOST_R_HAT, LEAST_ESS, MOST_DIVERGENT_SHARE = 1.01, 400, 0.001
 _ATTEMPTS = ((1000, 0.0), (2000, 0.95), (4000, 0.99))
 """Draws in each chain, and the least target acceptance rate."""
 _KEPT_DRAWS = 1000
+_COARSENESS = 1.5
+"""Every node costs in every gradient, so start from few and add what the error asks for."""
 _GRID_TRIALS = 12
 _GRID_AIM, _GRID_LIMIT = 3, 10
 """In units of the tolerance at a mode."""
@@ -32,7 +34,7 @@ def sample_posterior(
 ) -> Estimate:
     structure, likelihood = guide.state.structure, guide.state.objective.likelihood
     trials = Estimate.at_mode(guide, seed).coefficient_draws()[:4]
-    likelihood = replace(likelihood, grid=quadrature.first_grid(likelihood.patterns))
+    likelihood = replace(likelihood, grid=quadrature.first_grid(likelihood.patterns, _COARSENESS))
     likelihood = _regridded([likelihood.at(*structure.parameters(x)) for x in trials])
     attempts = _ATTEMPTS if settings.draws is None else ((settings.draws, 0.0),)
     seconds = 0.0

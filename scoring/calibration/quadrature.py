@@ -22,10 +22,10 @@ def even_grid(low: float, high: float, step: float) -> Floats:
     return np.linspace(low, high, int(np.ceil((high - low) / step)) + 1, dtype=np.float64)
 
 
-def first_grid(patterns: Patterns) -> Floats:
+def first_grid(patterns: Patterns, coarseness: float = 1.0) -> Floats:
     """Steps as wide as a typical posterior on a test of this length."""
     length = patterns.weight @ patterns.lengths / patterns.weight.sum()
-    step = max(1 / np.sqrt(3 + 0.3 * length), FINEST_STEP)
+    step = max(coarseness / np.sqrt(3 + 0.3 * length), FINEST_STEP)
     # With so few patterns, more nodes cost less than a second try would.
     return even_grid(-_REACH, _REACH, min(step, 0.28) if len(patterns) < 400 else step)
 
