@@ -75,7 +75,10 @@ def score_pending() -> set[int]:
     return changed
 
 
-def _score(study: Study, sittings: list[Pending]) -> None:
+def evaluate(
+    study: Study, sittings: list[Pending]
+) -> tuple[list[dict[str, Any]], list[ScoredBlock]]:
+    """Each sitting's verdict and each block's scores, for ascending ids. Nothing is stored."""
     spec = spec_of(study)
     ids = [sitting.id for sitting in sittings]
     pinned = dict(study.block_banks.values_list("block", "parameter_set"))
@@ -89,7 +92,13 @@ def _score(study: Study, sittings: list[Pending]) -> None:
     scored = [
         ScoredBlock(test, b.items, b.rows) for test, b in zip(spec.tests, blocks, strict=True)
     ]
-    shares = shares_of(sittings, verdicts, scored)
+    return verdicts, scored
+
+
+def _score(study: Study, sittings: list[Pending]) -> None:
+    ids = [sitting.id for sitting in sittings]
+    verdicts, blocks = evaluate(study, sittings)
+    shares = shares_of(sittings, verdicts, blocks)
     with transaction.atomic():
         # A sitting that has moved on, or is locked because it is moving on, waits for the next run.
         locked = Sitting.objects.select_for_update(skip_locked=True, no_key=True).filter(pk__in=ids)

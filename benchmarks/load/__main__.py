@@ -1,5 +1,5 @@
 """
-    OTREE=path/to/otree python -m benchmarks.load [throughput] [latency] [arrivals] [crowd] [soak]
+OTREE=path/to/otree python -m benchmarks.load [throughput] [latency] [arrivals] [crowd] [soak]
 
 Server, workers, an open dashboard and the simulated people all share this machine's cores.
 """

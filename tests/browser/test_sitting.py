@@ -201,7 +201,7 @@ def test_fault_09_the_five_images_appear_in_one_frame_after_a_slow_reply(page, m
         window.counts = new Set();
         (function watch() {
             const shown = [...document.images].filter(
-                (i) => i.checkVisibility({ visibilityProperty: true }) && i.complete && i.naturalWidth);
+                (i) => i.checkVisibility({ visibilityProperty: true }) && i.naturalWidth);
             counts.add(shown.length);
             requestAnimationFrame(watch);
         })();

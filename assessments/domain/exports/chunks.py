@@ -9,11 +9,10 @@ import pandas as pd
 from django.db.models import BooleanField, F, Max, QuerySet
 from django.db.models.expressions import RawSQL
 
-from ninthcell.assessments.domain import scores as scoring
 from ninthcell.assessments.domain.bulk import listed
 from ninthcell.assessments.domain.monitoring.scored import Pending
+from ninthcell.assessments.domain.scores import evaluate
 from ninthcell.assessments.domain.snapshot import read_frame
-from ninthcell.assessments.domain.studies import spec_of
 from ninthcell.assessments.models import Response, Score, Sitting, Study
 
 _TRIALS_PER_CHUNK = 25_000
@@ -76,19 +75,10 @@ def read_chunk(study: Study, ids: list[int]) -> Chunk:
 
 def _catch_up(study: Study, sittings: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     """Score, without storing it, whoever answered between the last scoring and the snapshot."""
-    stale = sittings[sittings["needs_scoring"]]
-    ids, spec = stale.index.tolist(), spec_of(study)
-    pinned = dict(study.block_banks.values_list("block", "parameter_set"))
-    unfinished = (stale["status"] != Sitting.Status.FINISHED.value).tolist()
-    failed = scoring._failed_checks(spec, ids)
-    blocks = [
-        scoring._score_block(spec, block, pinned[block.name], ids, unfinished, failed)
-        for block in spec.tests
-    ]
+    ids = sittings.index[sittings["needs_scoring"]].tolist()
     pending = Sitting.objects.filter(pk__in=ids).order_by("id").values_list(*Pending._fields)
-    verdicts = pd.DataFrame(
-        scoring._verdict(spec, Pending._make(row), blocks, n) for n, row in enumerate(pending)
-    )
+    judged, blocks = evaluate(study, list(map(Pending._make, pending)))
+    verdicts = pd.DataFrame(judged)
     for name in _VERDICT:
         sittings.loc[ids, name] = verdicts[name].astype(sittings[name].dtype).array
     rows = [row for block in blocks for row in block.rows if row]
