@@ -38,11 +38,11 @@ Runner = Callable[[Job, Progress], Outcome | dict[str, Any]]
 # Named by path, so that the web process never imports the sampler or the solver.
 RUNNERS = {
     "rehearse": "ninthcell.assessments.domain.rehearsal.run_job",
-    "bank": "ninthcell.assessments.domain.bank_jobs.run_job",
-    "calibrate": "ninthcell.assessments.domain.calibration_jobs.run_job",
-    "compare": "ninthcell.assessments.domain.calibration_jobs.run_comparison",
-    "assemble": "ninthcell.assessments.domain.planning_jobs.run_assembly",
-    "simulate": "ninthcell.assessments.domain.planning_jobs.run_simulation",
+    "bank": "ninthcell.assessments.domain.banks.jobs.run_job",
+    "calibrate": "ninthcell.assessments.domain.calibration.jobs.run_job",
+    "compare": "ninthcell.assessments.domain.calibration.jobs.run_comparison",
+    "assemble": "ninthcell.assessments.domain.planning.run_assembly",
+    "simulate": "ninthcell.assessments.domain.planning.run_simulation",
 }
 UNFINISHED = (Job.Status.QUEUED, Job.Status.RUNNING)
 UPLOADS = "uploads/"

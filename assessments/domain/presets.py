@@ -10,12 +10,12 @@ from django.contrib.auth.models import User
 
 from ninthcell.assessments.domain.bank_store import item_table, save_bank
 from ninthcell.assessments.domain.banks import generate_bank
-from ninthcell.assessments.domain.published_designs import (
+from ninthcell.assessments.domain.banks.mars_designs import (
     CALIBRATION_SETS,
     LONG_FORMS,
     SHORT_FORMS,
 )
-from ninthcell.assessments.domain.retest_forms import RETEST_FORMS
+from ninthcell.assessments.domain.banks.mars_retest import RETEST_FORMS
 from ninthcell.assessments.domain.spec import (
     Adaptive,
     Bonus,

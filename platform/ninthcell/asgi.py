@@ -12,11 +12,11 @@ from ninthcell.startup import configure_django
 configure_django()
 
 # These import models, which need Django to be set up.
-from ninthcell.assessments.dashboard.lab.body_limit import limit_bodies  # noqa: E402
 from ninthcell.assessments.dashboard.routing import websocket_urlpatterns  # noqa: E402
 from ninthcell.assessments.participant.app import ParticipantApp  # noqa: E402
 from ninthcell.assessments.participant.writer import Writer  # noqa: E402
 from ninthcell.assessments.tasks import start_scoring  # noqa: E402
+from ninthcell.body_limit import limit_bodies  # noqa: E402
 from ninthcell.scoring.reports.figures import plotly_script  # noqa: E402
 
 writer = Writer(on_change=start_scoring)

@@ -8,7 +8,8 @@ from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db.models import F
 from django.test import Client
 
-from ninthcell.assessments.domain import accounts, passwords
+from ninthcell.assessments.domain import accounts
+from ninthcell.assessments.domain.accounts import passwords
 from ninthcell.assessments.models import PasswordAttempt
 from ninthcell.cli.account import command
 from ninthcell.scoring.errors import InputError

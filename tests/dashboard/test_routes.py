@@ -18,7 +18,8 @@ from websockets.sync.client import connect
 
 from ninthcell.assessments.dashboard.access import Role
 from ninthcell.assessments.dashboard.routing import websocket_urlpatterns
-from ninthcell.assessments.domain import jobs, scores, studies, team
+from ninthcell.assessments.domain import jobs, scores, studies
+from ninthcell.assessments.domain.accounts import team
 from ninthcell.assessments.models import AccountInvitation, Invitation
 from tests.dashboard.editing import colleague, draft
 from tests.visitors import Visitor, open_study

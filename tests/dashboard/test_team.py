@@ -4,7 +4,8 @@ from django.test import Client
 from django.utils import timezone
 
 from ninthcell.assessments.dashboard.access import Role, role_of
-from ninthcell.assessments.domain import accounts, team
+from ninthcell.assessments.domain import accounts
+from ninthcell.assessments.domain.accounts import team
 from ninthcell.assessments.models import AccountInvitation
 from tests.dashboard.editing import colleague, draft, refusal, said, saved
 

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST
 from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.dashboard.accounts.forms import InviteForm
 from ninthcell.assessments.dashboard.posting import form_for, refusals_as_messages
-from ninthcell.assessments.domain import accounts, team
+from ninthcell.assessments.domain import accounts
+from ninthcell.assessments.domain.accounts import team
 
 
 def _administrator(request: HttpRequest) -> User:

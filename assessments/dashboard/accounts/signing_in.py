@@ -17,8 +17,9 @@ from django.views.decorators.http import require_GET, require_POST
 from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.dashboard.accounts.forms import ChangePasswordForm, JoinForm, SignInForm
 from ninthcell.assessments.dashboard.posting import form_for, refusals_as_messages, refusals_on
-from ninthcell.assessments.domain import accounts, team
-from ninthcell.assessments.domain.passwords import check_password
+from ninthcell.assessments.domain import accounts
+from ninthcell.assessments.domain.accounts import team
+from ninthcell.assessments.domain.accounts.passwords import check_password
 
 _BROWSER_COOKIE = "browser"
 _LINK_USED_AT = "link_used_at"

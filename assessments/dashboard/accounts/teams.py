@@ -17,7 +17,8 @@ from ninthcell.assessments.dashboard.access import (
 )
 from ninthcell.assessments.dashboard.accounts.forms import InviteToStudyForm, MemberForm
 from ninthcell.assessments.dashboard.posting import refusals_as_messages, refusals_on
-from ninthcell.assessments.domain import studies, team
+from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.accounts import team
 from ninthcell.assessments.models import Study
 
 _LOG_PAGE = 50

@@ -14,9 +14,9 @@ from ninthcell.assessments.dashboard.lab.forms import (
     VersionField,
     scaling_field,
 )
-from ninthcell.assessments.domain.bank_management import MARS_BANK, check_new_name
 from ninthcell.assessments.domain.bank_store import check_bank_name
 from ninthcell.assessments.domain.banks import MAX_TEMPLATES, files
+from ninthcell.assessments.domain.banks.management import MARS_BANK, check_new_name
 from ninthcell.assessments.domain.jobs import UPLOADS
 from ninthcell.assessments.domain.presets import PRESETS
 from ninthcell.assessments.models import Bank, Job

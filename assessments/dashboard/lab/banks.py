@@ -12,8 +12,8 @@ from ninthcell.assessments.dashboard.access import current_user, visible_studies
 from ninthcell.assessments.dashboard.lab import bank_forms, jobs
 from ninthcell.assessments.dashboard.lab.lookups import bank_or_404, earlier_job, job_or_404
 from ninthcell.assessments.domain import studies
-from ninthcell.assessments.domain.bank_management import MARS_BANK, delete_bank, may_manage
 from ninthcell.assessments.domain.banks import TERMS
+from ninthcell.assessments.domain.banks.management import MARS_BANK, delete_bank, may_manage
 from ninthcell.assessments.domain.banks.summary import summarise
 from ninthcell.assessments.domain.jobs import visible_jobs
 from ninthcell.assessments.domain.presets import preset_spec

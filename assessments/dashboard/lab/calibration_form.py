@@ -18,8 +18,8 @@ from ninthcell.assessments.dashboard.lab.forms import (
     UploadField,
     VersionField,
 )
-from ninthcell.assessments.domain.bank_contents import feature_levels
-from ninthcell.assessments.domain.calibration_data import usable_sittings
+from ninthcell.assessments.domain.banks.contents import feature_levels
+from ninthcell.assessments.domain.calibration.responses import usable_sittings
 from ninthcell.assessments.domain.jobs import INPUTS, read_file
 from ninthcell.assessments.models import Bank, Job, Sitting
 

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST
 from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.dashboard.lab import forms, jobs, lookups, versions
 from ninthcell.assessments.dashboard.lab.calibration_form import CalibrationForm
-from ninthcell.assessments.domain import adoption, studies
+from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.calibration import adoption
 from ninthcell.assessments.domain.jobs import visible_jobs
 from ninthcell.assessments.models import Bank, Job, Study
 from ninthcell.scoring.errors import InputError

@@ -12,7 +12,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 
 from ninthcell.assessments.dashboard.access import current_user
-from ninthcell.assessments.domain.adoption import DROP, KEEP
+from ninthcell.assessments.domain.calibration.adoption import DROP, KEEP
 from ninthcell.assessments.domain.studies import usable_parameters
 from ninthcell.assessments.models import Bank, Job, ParameterSet
 from ninthcell.scoring.errors import InputError

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from ninthcell.assessments.dashboard.lab.bank_forms import NAME_HELP
 from ninthcell.assessments.dashboard.lab.forms import Group, LabForm, ListField, VersionField
-from ninthcell.assessments.domain.bank_contents import feature_levels, published_forms
+from ninthcell.assessments.domain.banks.contents import feature_levels, published_forms
 from ninthcell.assessments.domain.jobs import visible_jobs
 from ninthcell.assessments.domain.spec import Adaptive
 from ninthcell.assessments.models import Bank, Job

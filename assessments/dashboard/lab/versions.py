@@ -13,9 +13,10 @@ from ninthcell.assessments import tasks
 from ninthcell.assessments.dashboard.access import Role, current_user, visible_studies
 from ninthcell.assessments.dashboard.lab import forms as lab
 from ninthcell.assessments.dashboard.lab.lookups import bank_or_404, version_or_404
-from ninthcell.assessments.domain import adoption, studies
-from ninthcell.assessments.domain.bank_management import may_manage
+from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.bank_store import item_table
+from ninthcell.assessments.domain.banks.management import may_manage
+from ninthcell.assessments.domain.calibration import adoption
 from ninthcell.assessments.models import Bank, BlockBank, ParameterSet
 from ninthcell.scoring.writing import csv_chunks
 

@@ -1,4 +1,7 @@
-"""Where banks come from. Each source returns a draft for `bank_store.save_bank`."""
+"""Banks: where they come from, what they hold, and who may change them.
+
+Each of the sources exported here returns a draft for `bank_store.save_bank`.
+"""
 
 from ninthcell.assessments.domain.banks.fetch import TERMS, fetch_mars
 from ninthcell.assessments.domain.banks.generated import MAX_TEMPLATES, generate_bank

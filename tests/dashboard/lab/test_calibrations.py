@@ -9,7 +9,7 @@ import pytest
 from ninthcell.assessments.dashboard.lab import calibration_form
 from ninthcell.assessments.domain import scores, studies
 from ninthcell.assessments.domain.bank_store import add_parameters
-from ninthcell.assessments.domain.calibration_data import study_trials
+from ninthcell.assessments.domain.calibration.responses import study_trials
 from ninthcell.assessments.domain.spec import Forms, Sets, StudySpec, TimedTest, WaveSpec
 from ninthcell.assessments.models import Job, Score
 from ninthcell.scoring.calibration import METHODS, MODELS

@@ -5,7 +5,8 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from ninthcell.assessments.domain import bank_jobs, jobs
+from ninthcell.assessments.domain import jobs
+from ninthcell.assessments.domain.banks import jobs as bank_jobs
 from ninthcell.assessments.models import Bank, Job, JobFile, Stimulus
 from ninthcell.scoring.errors import InputError
 from tests.dashboard.lab.using import text, work

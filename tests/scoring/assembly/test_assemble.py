@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import integrate, stats
 
-from ninthcell.assessments.domain.retest_forms import RETEST_FORMS
+from ninthcell.assessments.domain.banks.mars_retest import RETEST_FORMS
 from ninthcell.scoring import InputError, assemble
 from ninthcell.scoring.assembly import FeatureCount
 from tests.shared import shared

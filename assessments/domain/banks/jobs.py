@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ninthcell.assessments.domain import banks, jobs
-from ninthcell.assessments.domain.bank_management import delete_bank
 from ninthcell.assessments.domain.bank_store import BankDraft, check_bank_name, save_bank
+from ninthcell.assessments.domain.banks.management import delete_bank
 from ninthcell.assessments.models import Job
 from ninthcell.scoring.progress import Progress
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ninthcell.assessments.dashboard.lab.body_limit import limit_bodies
+from ninthcell.body_limit import limit_bodies
 
 
 @pytest.mark.parametrize(("megabytes", "read", "statuses"), [(100, 100, []), (10_000, 101, [413])])

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ninthcell.assessments.domain import jobs, scores
-from ninthcell.assessments.domain.adoption import with_errors
 from ninthcell.assessments.domain.bank_store import item_table
-from ninthcell.assessments.domain.calibration_data import study_trials
+from ninthcell.assessments.domain.calibration.adoption import with_errors
+from ninthcell.assessments.domain.calibration.responses import study_trials
 from ninthcell.assessments.models import Bank, BlockBank, Job, ParameterSet, Sitting
 from ninthcell.scoring.calibration import Calibration, Sampling, calibrate
 from ninthcell.scoring.checks.comparison import compare_fitted, load

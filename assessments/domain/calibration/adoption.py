@@ -10,8 +10,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from ninthcell.assessments.domain import jobs
-from ninthcell.assessments.domain.bank_management import may_manage
 from ninthcell.assessments.domain.bank_store import add_parameters
+from ninthcell.assessments.domain.banks.management import may_manage
 from ninthcell.assessments.models import Bank, Job, ParameterSet
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.parameters import ERRORS, read_parameters

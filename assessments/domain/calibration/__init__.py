@@ -1,0 +1,1 @@
+"""Calibrating a bank on stored or uploaded responses, and adopting the result."""
