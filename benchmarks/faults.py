@@ -23,9 +23,8 @@ IDLE_SECONDS = 180
 
 
 def main():
-    print(
-        "| Set-up | Faults | Sittings | Acknowledged, each stored once | Resends |\n|---|---|--:|--:|--:|"
-    )
+    print("| Set-up | Faults | Sittings | Acknowledged, each stored once | Resends |")
+    print("|---|---|--:|--:|--:|")
     for kind, faults in FAULTS.items():
         with (
             tempfile.TemporaryDirectory() as scratch,
@@ -46,7 +45,7 @@ def main():
                 with Watcher(installation, "ordeal") as watcher:
                     time.sleep(IDLE_SECONDS)
                 print(
-                    f"\nConnections of a dashboard left idle for {IDLE_SECONDS} s: {watcher.connections}"
+                    f"\nConnections of a dashboard idle for {IDLE_SECONDS} s: {watcher.connections}"
                 )
 
 

@@ -1,4 +1,4 @@
-"""Rate limits by network address. Addresses are held in memory for an hour, and never stored."""
+"""Rate limits by network address. Only hashes of addresses are kept, and only in memory."""
 
 import time
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ class ArrivalLimit:
 
     def __init__(self) -> None:
         self._since = time.monotonic()
-        self._tokens: dict[tuple[int, str], set[str]] = defaultdict(set)
+        self._tokens: dict[tuple[int, int], set[str]] = defaultdict(set)
 
     def allows(self, address: str, wave: LiveWave, token: str) -> bool:
         if time.monotonic() - self._since > 3600:
@@ -23,7 +23,7 @@ class ArrivalLimit:
             self._tokens.clear()
         # One subscriber has a whole IPv6 /64 to send from.
         network = str(ip_network(f"{address}/64", strict=False)) if _is_ipv6(address) else address
-        arrived = self._tokens[wave.id, network]
+        arrived = self._tokens[wave.id, hash(network)]
         if len(arrived) < _arrivals_an_hour(wave):
             arrived.add(token)
         return token in arrived
@@ -32,16 +32,16 @@ class ArrivalLimit:
 class IdleLimit:
     def __init__(self) -> None:
         self._since = time.monotonic()
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[int] = Counter()
 
     def exceeded(self, address: str) -> bool:
         if time.monotonic() - self._since > 60:
             self._since = time.monotonic()
             self._counts.clear()
-        return self._counts[address] >= IDLE_REQUESTS_A_MINUTE
+        return self._counts[hash(address)] >= IDLE_REQUESTS_A_MINUTE
 
     def count(self, address: str) -> None:
-        self._counts[address] += 1
+        self._counts[hash(address)] += 1
 
 
 def _is_ipv6(address: str) -> bool:

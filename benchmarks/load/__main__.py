@@ -160,7 +160,7 @@ def arrivals():
             )
             seconds = time.perf_counter() - started
             forms = installation.query(
-                "SELECT count(*) FROM assessments_sitting WHERE kind = 'real' GROUP BY form ORDER BY form"
+                "SELECT count(*) FROM assessments_sitting WHERE kind = 'real' GROUP BY form"
             )
             row(database, sum(enrolled), f"{seconds:.1f}", ", ".join(str(n) for (n,) in forms))
 
@@ -174,7 +174,7 @@ def crowd():
         result = rehearse(installation, "fixed", 5000, "--concurrency", 5000, "--pause", 3, 12)
         eventually(lambda: watcher.count("finished") == 5020)
         finished = installation.query(
-            "SELECT finished_at FROM assessments_sitting WHERE NOT excluded AND form != '' ORDER BY 1"
+            "SELECT finished_at FROM assessments_sitting WHERE form != '' ORDER BY 1"
         )
     ended = np.array(
         [datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp() for (at,) in finished]

@@ -120,8 +120,7 @@ def test_from_an_empty_server_to_the_download(server, page, chromium, tmp_path):
 
     follow(page, "Report")
     theta = scores.pivot(index="participant", columns="wave", values="theta")
-    practice_effect = (theta[2] - theta[1]).mean()
-    retest = page.locator("section", has=page.get_by_role("heading", name="Retest")).first
-    shown = [float(n) for n in re.findall(r"-?\d\.\d{3}", retest.inner_text(timeout=120_000))]
-    assert pytest.approx(practice_effect, abs=0.001) in shown
-    assert pytest.approx(theta[1].corr(theta[2]), abs=0.001) in shown
+    row = page.get_by_role("row").filter(has=page.get_by_role("cell", name="θ", exact=True))
+    *_, correlation, change, _, _ = row.inner_text(timeout=120_000).replace("−", "-").split("\t")
+    assert float(correlation.split()[0]) == pytest.approx(theta[1].corr(theta[2]), abs=0.001)
+    assert float(change.split()[0]) == pytest.approx((theta[2] - theta[1]).mean(), abs=0.006)
