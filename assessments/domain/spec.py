@@ -176,6 +176,18 @@ class StudySpec(Table, frozen=True, kw_only=True):
         urls = [self.recruitment.completion_url, *(wave.completion_url for wave in self.waves)]
         if self.recruitment.source == "sona" and any(url and "{id}" not in url for url in urls):
             raise ValueError("SONA credits nobody unless `completion_url` has survey_code={id}")
+        if self.recruitment.source in ("sona", "connect"):
+            self._check_own_addresses()
+
+    def _check_own_addresses(self) -> None:
+        """The address says which of the recruiter's studies credits a person."""
+        urls = [wave.completion_url or self.recruitment.completion_url for wave in self.waves]
+        for number, (wave, url) in enumerate(zip(self.waves[1:], urls[1:], strict=True), 2):
+            if not wave.completion_url or url in urls[: number - 1]:
+                raise ValueError(
+                    f"with SONA or Connect, wave {number} needs its own `completion_url`, or its "
+                    "people are credited for another wave. Set it in that wave's settings"
+                )
 
     @property
     def tests(self) -> list[TimedTest]:

@@ -124,6 +124,21 @@ def test_an_allowlist_admits_only_its_people(signed_in, researcher, demo_bank):
     assert [p for p in ("a", "b", "007", "7", "c", "s1") if admits(study, p)] == ["a", "b", "007"]
 
 
+@pytest.mark.parametrize("source", ["sona", "connect"])
+def test_a_later_wave_cannot_credit_the_first_waves_study(signed_in, researcher, demo_bank, source):
+    first, second = (f"https://example.org/credit?study={n}&who={{id}}" for n in (1, 2))
+    recruitment = NAMED | {"source": source, "completion_url": first}
+    with pytest.raises(InputError, match="wave 2 needs its own"):
+        open_study(user=researcher, recruitment=recruitment, waves=[{}, {}])
+    open_study(user=researcher, recruitment=recruitment)
+    for address in ("", first):
+        refused = refusal(signed_in, f"{RECRUIT}new-wave/", completion_url=address)
+        assert "wave 2 needs its own “Completion address”" in refused
+    saved(signed_in, f"{RECRUIT}new-wave/", completion_url=second)
+    assert "needs its own" in refusal(signed_in, f"{RECRUIT}2/", completion_url="")
+    assert [wave.completion_url for wave in stored().waves] == ["", second]
+
+
 def test_personal_links_are_stable_logged_and_carry_people_into_the_next_wave(
     signed_in, researcher, demo_bank
 ):

@@ -115,6 +115,18 @@ def test_simulated_people_and_previews_stay_out_of_real_data(demo_bank, tmp_path
     assert list(table(folder, "scores")["true_theta"]) == [1.25]
 
 
+@pytest.mark.parametrize("source", ["sona", "connect"])
+def test_a_study_that_credits_by_address_exports_without_its_tokens(demo_bank, tmp_path, source):
+    first, second = (f"https://example.org/credit?token=TOKEN{n}&who={{id}}" for n in (1, 2))
+    study = open_study(
+        recruitment={"source": source, "completion_url": first},
+        waves=[{}, {"completion_url": second}],
+    )
+    content = (exported(study, tmp_path, "real") / "study.toml").read_bytes()
+    assert from_toml(content, "").recruitment.source == source
+    assert b"TOKEN" not in content
+
+
 def test_no_file_holds_an_id_a_token_or_a_code(demo_bank, tmp_path):
     question = {"name": "comment", "type": "text", "text": "Anything else?"}
     blocks = [{"type": "questionnaire", "name": "end", "questions": [question]}]

@@ -144,7 +144,8 @@ def _editor(title: str, study: Study, data: dict[str, Any], number: int) -> Edit
                 Setting("completion_url", "Completion address", "{id} and {code} are filled in."),
             ],
             "Each wave is a study of its own at the recruiter. An empty code is the study’s in "
-            "wave 1, and a new random one later. An empty address is the study’s.",
+            "wave 1, and a new random one later. An empty address is the study’s, but with SONA "
+            "or Connect each later wave needs its own.",
         ),
     ]
     back = reverse("study-recruit", args=[study.name])

@@ -84,8 +84,10 @@ def public_study_file(spec: StudySpec) -> bytes:
     """A code earns a payment, and SONA's return address holds the token that grants credit."""
     data = to_data(spec)
     data["contact"] = ""
-    for table in (data["recruitment"], *data["waves"]):
+    for number, table in enumerate((data["recruitment"], *data["waves"])):
+        # The file must stay valid: SONA needs {id}, and each wave an address of its own.
+        stand_in = f"https://example.org/removed/{number}?id={{id}}"
         for key, value in table.items():
             if key.endswith(("_code", "_url")) and value:
-                table[key] = "https://example.org/removed" if key.endswith("_url") else ""
+                table[key] = stand_in if key.endswith("_url") else ""
     return to_toml(from_data(data)).encode()
