@@ -61,16 +61,14 @@ def save_bank(name: str, draft: BankDraft, owner: User | None = None) -> Bank:
     """The bank appears whole or not at all."""
     check_bank_name(name)
     # Images go first, in short commits: on SQLite a long one would hold up participants' answers.
-    images = list({image for item in draft.items for image in (item.matrix, *item.options)})
-    for start in range(0, len(images), _IMAGES_PER_COMMIT):
-        Stimulus.objects.bulk_create(
-            (
-                Stimulus(image.digest, image.media_type, image.data)
-                for image in images[start:][:_IMAGES_PER_COMMIT]
-            ),
-            ignore_conflicts=True,
-        )
+    distinct = {image for item in draft.items for image in (item.matrix, *item.options)}
+    images = {image.digest: image for image in distinct}
+    for digests in in_batches(images):
+        _store_images(images, digests)
     with transaction.atomic():
+        # A bank that was deleted meanwhile may have taken some of them along.
+        for digests in in_batches(images):
+            _store_images(images, set(digests).difference(lock_images(digests)))
         bank = Bank.objects.create(
             name=name,
             kind=draft.kind,
@@ -96,6 +94,23 @@ def save_bank(name: str, draft: BankDraft, owner: User | None = None) -> Bank:
         if draft.parameters is not None:
             add_parameters(bank, draft.parameters, draft.parameter_source)
     return bank
+
+
+def in_batches(digests: Iterable[str]) -> list[list[str]]:
+    """Sorted, so that everyone locks images in one order."""
+    ordered = sorted(digests)
+    return [ordered[n : n + _IMAGES_PER_COMMIT] for n in range(0, len(ordered), _IMAGES_PER_COMMIT)]
+
+
+def lock_images(digests: list[str]) -> list[str]:
+    """Those that are stored. Nobody else can delete them until the transaction ends."""
+    stored = Stimulus.objects.select_for_update().filter(pk__in=digests).order_by("pk")
+    return list(stored.values_list("pk", flat=True))
+
+
+def _store_images(images: dict[str, Image], digests: Iterable[str]) -> None:
+    rows = [Stimulus(digest, images[digest].media_type, images[digest].data) for digest in digests]
+    Stimulus.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 @transaction.atomic

@@ -4,14 +4,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
-from ninthcell.assessments.domain.bank_store import check_bank_name
-from ninthcell.assessments.domain.jobs import UNFINISHED
+from ninthcell.assessments.domain.bank_store import check_bank_name, in_batches, lock_images
 from ninthcell.assessments.domain.presets import PRESETS
-from ninthcell.assessments.models import Bank, Item, Job, Stimulus
+from ninthcell.assessments.models import Bank, Item, Stimulus
 from ninthcell.scoring.errors import InputError
 
 MARS_BANK = PRESETS["mars-short"].bank
-_IMAGES_PER_COMMIT = 500
 
 
 def may_manage(bank: Bank, user: User) -> bool:
@@ -37,13 +35,24 @@ def delete_bank(bank: Bank) -> None:
             raise InputError(f"A study uses the bank {bank.name}, so it cannot be deleted.")
         digests = _digests(bank.items.all())
         locked.delete()
-    # A bank that is being saved stores its images before its items, and may have these too.
-    saving = Job.objects.filter(kind="bank", status__in=UNFINISHED)
-    if saving.exists():
-        return
-    unused = list(digests - _digests(Item.objects.all()))
-    for start in range(0, len(unused), _IMAGES_PER_COMMIT):
-        Stimulus.objects.filter(pk__in=unused[start : start + _IMAGES_PER_COMMIT]).delete()
+    _delete_unused(digests)
+
+
+def _delete_unused(digests: set[str]) -> None:
+    """In short commits, each sparing the images of banks that have been saved since the last."""
+    known: set[int] = set()
+
+    def spare_new_banks() -> None:
+        new = set(Bank.objects.values_list("pk", flat=True)) - known
+        digests.difference_update(_digests(Item.objects.filter(bank__in=new)))
+        known.update(new)
+
+    spare_new_banks()
+    for batch in in_batches(digests):
+        with transaction.atomic():
+            lock_images(batch)
+            spare_new_banks()
+            Stimulus.objects.filter(pk__in=digests.intersection(batch)).delete()
 
 
 def _digests(items: QuerySet[Item]) -> set[str]:

@@ -3,7 +3,9 @@ import re
 import pytest
 
 from ninthcell.assessments.dashboard.lab import forms
+from ninthcell.assessments.domain import bank_store
 from ninthcell.assessments.domain.bank_store import save_bank
+from ninthcell.assessments.domain.banks import management
 from ninthcell.assessments.domain.presets import preset_spec
 from ninthcell.assessments.domain.studies import create_study
 from ninthcell.assessments.models import Bank, Job, JobFile, Stimulus, Study
@@ -124,6 +126,44 @@ def test_deleting_takes_only_the_images_that_no_other_bank_has(signed_in, own_ba
     assert (Bank.objects.count(), Stimulus.objects.count()) == (1, images)
     signed_in.post("/banks/own/delete/")
     assert (Bank.objects.count(), Stimulus.objects.count()) == (0, 0)
+
+
+def test_deleting_takes_the_images_while_another_bank_waits_to_be_added(signed_in, own_bank):
+    submit(signed_in, GENERATE, name="next", templates=1)
+    assert Job.objects.get().status == "queued"
+    signed_in.post("/banks/own/delete/")
+    assert Stimulus.objects.count() == 0
+
+
+def test_a_bank_keeps_its_images_if_its_twin_is_deleted_while_it_is_saved(
+    own_bank, small_draft, monkeypatch
+):
+    images, batches, calls = Stimulus.objects.count(), bank_store.in_batches, []
+
+    def deleting_once_the_images_are_stored(digests):
+        if calls:
+            management.delete_bank(own_bank)
+            assert Stimulus.objects.count() == 0
+        calls.append(digests)
+        return batches(digests)
+
+    monkeypatch.setattr(bank_store, "in_batches", deleting_once_the_images_are_stored)
+    save_bank("twin", small_draft)
+    assert (Bank.objects.get().name, Stimulus.objects.count()) == ("twin", images)
+
+
+def test_a_bank_keeps_its_images_if_it_is_saved_while_its_twin_is_deleted(
+    own_bank, small_draft, monkeypatch
+):
+    images, batches = Stimulus.objects.count(), management.in_batches
+
+    def saving_once_the_images_are_chosen(digests):
+        save_bank("twin", small_draft)
+        return batches(digests)
+
+    monkeypatch.setattr(management, "in_batches", saving_once_the_images_are_chosen)
+    management.delete_bank(own_bank)
+    assert (Bank.objects.get().name, Stimulus.objects.count()) == ("twin", images)
 
 
 def test_a_bank_in_use_or_shared_is_not_deleted(signed_in, own_bank, shared_bank):
