@@ -71,6 +71,18 @@ def test_a_wrong_key_is_found_and_the_true_answer_named(study, demo_bank):
     assert alerts(study)[middling].detail.startswith(f"Option {true_answer} behaves like")
 
 
+def test_simulated_people_raise_no_alert_about_what_they_never_saw(study):
+    miskeyed, blank = by_easiness(study)[:2]
+    rng = random.Random(1)
+    changes = {miskeyed: next_option, blank: lambda choice: rng.randrange(4)}
+    takers = list(altered(simulate(study, 300), changes))
+    for kind in ("real", "simulated"):
+        store(study, takers, kind=kind)
+    assert kinds(study) == {miskeyed: "wrong_key", blank: "broken_image"}
+    reports = item_reports(Scope.chosen(study, {"kind": "simulated"}))
+    assert [report.alert() for report in reports] == [None] * 36
+
+
 def test_a_wrong_key_is_found_without_parameters(study):
     easy = by_easiness(study)[2]
     store(study, altered(simulate(study, 450), {easy: next_option}))

@@ -59,6 +59,8 @@ class ItemReport:
     calibrated: bool
     """Whether the item has parameters, without which nothing is expected of it."""
     cells: Cells
+    simulated: bool = False
+    """Simulated people answer from the key and see no image, so can show neither to be wrong."""
     usual_fault_rate: float = 0.0
 
     def __post_init__(self) -> None:
@@ -93,7 +95,7 @@ class ItemReport:
     def alert(self) -> Alert | None:
         if self._fails_to_load():
             return Alert(BROKEN_IMAGE, f"It failed to load {self.faults} times in {self.shown}.")
-        if self.n < _FEWEST_RESPONSES:
+        if self.simulated or self.n < _FEWEST_RESPONSES:
             return None
         rival = max(range(self.n_options), key=self._chosen.__getitem__)
         if rival != self.key and self._behaves_as_key(rival):
@@ -150,7 +152,7 @@ def item_reports(scope: Scope) -> list[ItemReport]:
     faults = sum(cells.get("faults", 0) for cells in totals.values())
     stored = Item.objects.filter(bank=scope.pinned.bank_id).order_by("id")
     reports = [
-        ItemReport(pk, label, key, len(options), label in calibrated, cells)
+        ItemReport(pk, label, key, len(options), label in calibrated, cells, scope.is_simulated)
         for pk, label, key, options in stored.values_list("id", "label", "key", "options")
         if (cells := totals.get(pk))
     ]
