@@ -77,6 +77,19 @@ def test_an_administrator_invites_a_researcher_who_sees_no_study(study):
     assert "No studies yet" in newcomer.get("/studies/").text
 
 
+def test_a_viewer_can_invite_to_a_study_of_their_own_and_to_nothing_more(study):
+    viewer, newcomer = colleague("viewer", study, Role.VIEWER), Client()
+    saved(viewer, "/new-study/", name="own")
+    asking = {"action": "invite", "note": "a friend", "role": Role.OWNER}
+    assert viewer.post(TEAM, asking).status_code == 403
+    link = viewer.post("/studies/own/team/", asking).context["link"]
+    waiting = colleague("root", is_superuser=True).get("/accounts/").context["invitations"]
+    assert [invitation.inviter for invitation in waiting] == [viewer.user]
+    saved(newcomer, link, name="friend", **PASSWORDS)
+    pages = ("/studies/own/team/", TEAM, "/accounts/")
+    assert [newcomer.get(page).status_code for page in pages] == [200, 404, 403]
+
+
 def test_an_owner_adds_changes_and_removes_members(signed_in, study):
     grace = colleague("grace")
     adding = {"action": "add", "member-role": Role.VIEWER}

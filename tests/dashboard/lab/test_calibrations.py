@@ -80,6 +80,32 @@ def test_anchors_put_an_abler_sample_on_the_banks_scale(signed_in, own_bank):
     assert abs((after["beta"] - TRUTH["beta"])[TRUTH.index[12:]].mean()) < 0.25
 
 
+def test_person_covariates_are_matched_to_people_by_id(signed_in, own_bank):
+    # `responses_file` draws its noise first, and then each person's θ.
+    rng = np.random.default_rng(2)
+    rng.random(400 * len(TRUTH))
+    theta = rng.normal(0, 1, 400)
+    people = pd.DataFrame({"vocabulary": 0.5 * theta + rng.normal(0, 0.75**0.5, 400)})
+    people = people.assign(height=rng.normal(170, 9, 400)).sample(frac=1, random_state=1)
+    file = upload("people.csv", people.to_csv(index_label="participant"))
+    job = done(calibrate(signed_in, n=400, person_covariates=file))
+    fit = json.loads(text(signed_in.get(f"/jobs/{job.pk}/files/fit.json")))
+    print(
+        {k: v for k, v in fit.items() if k in ("effects", "population")},
+        list(fit),
+        list(job.files.values_list("name")),
+    )
+    raise SystemError
+
+
+def test_mcmc_recovers_the_items_and_can_be_adopted(signed_in, own_bank):
+    job = done(calibrate(signed_in, TRUTH[:10], n=200, method="mcmc"))
+    assert job.title.startswith("3PL by MCMC")
+    assert json.loads(text(signed_in.get(f"/jobs/{job.pk}/files/fit.json")))["method"] == "mcmc"
+    after = parameters(adopt(signed_in, job, own_bank))
+    assert np.corrcoef(after["beta"][TRUTH.index[:10]], TRUTH["beta"][:10])[0, 1] > 0.85
+
+
 def test_a_fit_on_its_own_scale_is_not_mixed_with_another_unasked(signed_in, own_bank):
     add_parameters(own_bank, TRUTH.reset_index(), "Known")
     job = done(calibrate(signed_in, TRUTH[:8], scale="free"))
