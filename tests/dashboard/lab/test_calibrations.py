@@ -90,12 +90,9 @@ def test_person_covariates_are_matched_to_people_by_id(signed_in, own_bank):
     file = upload("people.csv", people.to_csv(index_label="participant"))
     job = done(calibrate(signed_in, n=400, person_covariates=file))
     fit = json.loads(text(signed_in.get(f"/jobs/{job.pk}/files/fit.json")))
-    print(
-        {k: v for k, v in fit.items() if k in ("effects", "population")},
-        list(fit),
-        list(job.files.values_list("name")),
-    )
-    raise SystemError
+    effects = {effect["effect"]: effect["estimate"] for effect in fit["effects"]}
+    assert effects["rho vocabulary"] == pytest.approx(0.5, abs=0.12)
+    assert effects["rho height"] == pytest.approx(0, abs=0.12)
 
 
 def test_mcmc_recovers_the_items_and_can_be_adopted(signed_in, own_bank):
