@@ -1,4 +1,4 @@
-"""Showing the domain's refusals to the researcher who asked."""
+"""Reading what a researcher sent, and showing them the domain's refusals."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +18,11 @@ def form_for(request: HttpRequest, form_class: type[F], **arguments: Any) -> F:
     if request.method == "POST":
         return form_class(data=request.POST, files=request.FILES, **arguments)
     return form_class(**arguments)
+
+
+def as_id(text: str | None) -> int | None:
+    """None unless it is a number that the database can hold."""
+    return int(text) if text and text.isdecimal() and len(text) < 19 else None
 
 
 @contextmanager
@@ -41,8 +46,5 @@ def as_sentence(error: InputError) -> str:
     text = str(error).replace("`", "")
     first = text.partition(" ")[0]
     # A file's name keeps its case.
-    return (
-        (first.capitalize() if first.isalpha() and first.islower() else first)
-        + text[len(first) :].rstrip(".")
-        + "."
-    )
+    start = first.capitalize() if first.isalpha() and first.islower() else first
+    return start + text[len(first) :] + ("" if text.endswith((".", "?", "…")) else ".")

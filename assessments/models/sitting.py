@@ -70,10 +70,6 @@ class Sitting(models.Model):
             ),
         ]
 
-    @property
-    def is_excluded(self) -> bool:
-        return self.excluded if self.override is None else self.override
-
 
 # Whether a sitting is excluded, for queries: `annotate(verdict=VERDICT)`.
 VERDICT = Coalesce("override", "excluded")

@@ -32,4 +32,18 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// data-when="kind=forms sets" hides an element while its form's field `kind` has another value.
+function showWhatApplies() {
+  for (const element of document.querySelectorAll("[data-when]")) {
+    const [name, values] = element.dataset.when.split("=");
+    const field = element.closest("form").elements[name];
+    element.hidden = Boolean(field) && !values.split(" ").includes(field.value);
+  }
+}
+
+document.addEventListener("change", showWhatApplies);
+// Browsers put back a form's values after Back, without a change event.
+window.addEventListener("pageshow", showWhatApplies);
+showWhatApplies();
+
 document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

@@ -45,19 +45,8 @@ function checkUploads(form) {
   }
 }
 
-// data-shown-when="field=value". A form without that field shows the card.
-function showCards(form) {
-  for (const card of form.querySelectorAll("[data-shown-when]")) {
-    const [name, value] = card.dataset.shownWhen.split("=");
-    const field = form.elements[name];
-    card.hidden = Boolean(field) && field.value !== value;
-  }
-}
-
 for (const form of document.querySelectorAll(".lab-form")) {
-  showCards(form);
   form.addEventListener("change", (event) => {
-    showCards(form);
     if (event.target.type === "file") checkUploads(form);
   });
   // A browser cannot point at a bad value inside a closed card.

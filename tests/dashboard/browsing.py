@@ -14,6 +14,14 @@ def sign_in(page, server, user):
     )
 
 
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).first.click()
+
+
+def follow(page, name):
+    press(page, name, "link")
+
+
 def check_accessibility(page):
     """Fail on anything that axe-core rates serious or critical."""
     violations = Axe().run(page).response["violations"]

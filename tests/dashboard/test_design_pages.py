@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from ninthcell.assessments.domain import accounts
 from ninthcell.assessments.models import Sitting
-from tests.dashboard.browsing import check_accessibility, sign_in
+from tests.dashboard.browsing import check_accessibility, follow, press, sign_in
 from tests.dashboard.editing import stored
 from tests.visitors import open_study
 
@@ -16,14 +16,6 @@ def inspect(page):
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
     page.set_viewport_size(LAPTOP)
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).first.click()
-
-
-def follow(page, name):
-    press(page, name, "link")
 
 
 def test_a_newcomer_goes_from_the_link_to_an_open_two_wave_study(server, page, demo_bank):

@@ -1,7 +1,6 @@
 """A study's team, and the log of what its members did."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -16,6 +15,7 @@ from ninthcell.assessments.dashboard.access import (
     study_view,
 )
 from ninthcell.assessments.dashboard.accounts.forms import InviteToStudyForm, MemberForm
+from ninthcell.assessments.dashboard.paging import page_of
 from ninthcell.assessments.dashboard.posting import refusals_as_messages, refusals_on
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.accounts import team
@@ -82,5 +82,5 @@ def withdraw_invitation(request: StudyRequest, study: Study, invitation_id: int)
 @study_view(Role.VIEWER)
 @require_safe
 def show_log(request: StudyRequest, study: Study) -> HttpResponse:
-    page = Paginator(study.log.all(), _LOG_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, study.log.all(), _LOG_PAGE)
     return render(request, "dashboard/accounts/log.html", {"study": study, "page": page})

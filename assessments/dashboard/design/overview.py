@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
 from ninthcell.assessments.dashboard.access import Role, StudyRequest, study_view
@@ -14,6 +13,7 @@ from ninthcell.assessments.dashboard.design.fields import Setting
 from ninthcell.assessments.dashboard.design.sections import SECTIONS, Section
 from ninthcell.assessments.dashboard.design.settings_form import Data, value_at
 from ninthcell.assessments.dashboard.design.text_sections import DEFAULT_TEXTS, TEXT_SECTIONS
+from ninthcell.assessments.dashboard.downloads import attachment
 from ninthcell.assessments.domain import recruiters, studies
 from ninthcell.assessments.domain.spec import (
     Forms,
@@ -100,12 +100,7 @@ def move_block(request: StudyRequest, study: Study, block: str) -> HttpResponse:
 @study_view(Role.VIEWER)
 @require_safe
 def download(request: StudyRequest, study: Study) -> HttpResponse:
-    disposition = content_disposition_header(True, f"{study.name}.toml")
-    return HttpResponse(
-        to_toml(studies.spec_of(study)),
-        content_type="application/toml; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    return attachment(f"{study.name}.toml", to_toml(studies.spec_of(study)))
 
 
 @study_view(Role.VIEWER)

@@ -1,7 +1,13 @@
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from ninthcell.assessments.dashboard.design import lifecycle, overview, questionnaires, timed_tests
+from ninthcell.assessments.dashboard.design import (
+    lifecycle,
+    new_study,
+    overview,
+    questionnaires,
+    timed_tests,
+)
 
 _QUESTIONNAIRE = "questionnaires/<slug:block>/"
 _design = [
@@ -33,7 +39,7 @@ _design = [
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="studies"), name="home"),
     path("studies/", lifecycle.list_studies, name="studies"),
-    path("new-study/", lifecycle.new_study, name="study-new"),
+    path("new-study/", new_study.new_study, name="study-new"),
     path("studies/<slug:name>/status/", lifecycle.set_status, name="study-status"),
     path("studies/<slug:name>/delete/", lifecycle.delete, name="study-delete"),
     path("studies/<slug:name>/design/", include(_design)),

@@ -14,6 +14,7 @@ from ninthcell.assessments.dashboard.lab.forms import (
     VersionField,
     scaling_field,
 )
+from ninthcell.assessments.dashboard.posting import refusals_on
 from ninthcell.assessments.domain.bank_store import check_bank_name
 from ninthcell.assessments.domain.banks import MAX_TEMPLATES, files
 from ninthcell.assessments.domain.banks.management import MARS_BANK, check_new_name
@@ -46,7 +47,7 @@ class FetchForm(BankForm):
     )
 
     def clean(self) -> None:
-        with self.catching():
+        with refusals_on(self):
             check_bank_name(MARS_BANK)
         self.cleaned_data |= {"name": MARS_BANK, "shared": True}
 
@@ -66,7 +67,7 @@ class NamedBankForm(BankForm):
 
     def clean(self) -> None:
         if name := self.cleaned_data.get("name"):
-            with self.catching("name"):
+            with refusals_on(self, "name"):
                 check_new_name(name, shared=self.cleaned_data.get("shared", False))
 
 

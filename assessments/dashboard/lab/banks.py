@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from ninthcell.assessments.dashboard.access import current_user, visible_studies
 from ninthcell.assessments.dashboard.lab import bank_forms, jobs
 from ninthcell.assessments.dashboard.lab.lookups import bank_or_404, earlier_job, job_or_404
+from ninthcell.assessments.dashboard.posting import refusals_as_messages, refusals_on
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.banks import TERMS
 from ninthcell.assessments.domain.banks.management import MARS_BANK, delete_bank, may_manage
@@ -18,7 +19,6 @@ from ninthcell.assessments.domain.banks.summary import summarise
 from ninthcell.assessments.domain.jobs import visible_jobs
 from ninthcell.assessments.domain.presets import preset_spec
 from ninthcell.assessments.models import Bank, Job, ParameterSet
-from ninthcell.scoring.errors import InputError
 
 _JOBS_SHOWN = 10
 
@@ -75,7 +75,7 @@ def overview(request: HttpRequest, bank_name: str) -> HttpResponse:
     form = bank_forms.StudyForm(request, bank)
     if form.is_valid():
         given = form.cleaned_data
-        with form.catching():
+        with refusals_on(form):
             spec = preset_spec(given["preset"], bank.name, user)
             study = studies.create_study(given["name"], spec, user, given.get("version"))
             return redirect("study-design", study.name)
@@ -100,10 +100,8 @@ def delete(request: HttpRequest, bank_name: str) -> HttpResponse:
     bank = bank_or_404(request, bank_name)
     if not may_manage(bank, current_user(request)):
         raise PermissionDenied("Only a bank's owner or an administrator can delete it.")
-    try:
+    with refusals_as_messages(request):
         delete_bank(bank)
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("bank", bank_name)
-    messages.success(request, f"Deleted the bank {bank_name}.")
-    return redirect("banks")
+        messages.success(request, f"Deleted the bank {bank_name}.")
+        return redirect("banks")
+    return redirect("bank", bank_name)

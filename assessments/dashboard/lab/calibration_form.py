@@ -46,8 +46,8 @@ _NOT_FEATURES = ("template", "family", "item", "item_id")
 class CalibrationForm(LabForm):
     layout = (
         Group("Responses", ("source", "people")),
-        Group("Studies", ("blocks", "later_waves", "by_study"), shown_when="source=studies"),
-        Group("File", ("responses", "key", "screen"), shown_when="source=file"),
+        Group("Studies", ("blocks", "later_waves", "by_study"), when="source=studies"),
+        Group("File", ("responses", "key", "screen"), when="source=file"),
         Group("Model", ("model", "method", "guessing")),
         Group("Scale", ("version", "scale", "released")),
         Group(
@@ -55,7 +55,7 @@ class CalibrationForm(LabForm):
             ("features", "item_features", "rt_covariates", "response_times"),
             folded=True,
         ),
-        Group("People", ("person_covariates", "groups"), folded=True, shown_when="source=file"),
+        Group("People", ("person_covariates", "groups"), folded=True, when="source=file"),
         Group(
             "Priors",
             [f"{kind}_mean {kind}_sd" for kind in _PRIORS],

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.dashboard.lab import forms, jobs, lookups, versions
 from ninthcell.assessments.dashboard.lab.calibration_form import CalibrationForm
+from ninthcell.assessments.dashboard.posting import as_id, refusals_on
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.calibration import adoption
 from ninthcell.assessments.domain.jobs import visible_jobs
@@ -54,7 +55,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def compare(request: HttpRequest) -> HttpResponse:
-    chosen = [pk for pk in request.POST.getlist("fits") if lookups.is_id(pk)]
+    chosen = list(filter(None, map(as_id, request.POST.getlist("fits"))))
     done = visible_jobs(current_user(request)).filter(kind="calibrate", status=Job.Status.DONE)
     fits = sorted(done.filter(pk__in=chosen).values_list("pk", flat=True))
     if not 2 <= len(fits) <= _MOST_COMPARED:
@@ -90,7 +91,7 @@ def _adoption(request: HttpRequest, job: Job, bank: Bank) -> dict[str, Any]:
     form = AdoptionForm(request, proposal)
     if form.is_valid():
         given = {"public": False, **form.cleaned_data}
-        with form.catching():
+        with refusals_on(form):
             return {"saved": adoption.adopt_fit(job, proposal, form.user, **given)}
     base = usable.filter(pk=job.arguments["version"]).first()
     newer = usable.filter(owner=None, created_at__gt=job.created_at).first()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,6 @@ from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.domain.calibration.adoption import DROP, KEEP
 from ninthcell.assessments.domain.studies import usable_parameters
 from ninthcell.assessments.models import Bank, Job, ParameterSet
-from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.table_files import MEGABYTE
 
 MAX_UPLOAD_MB = 100
@@ -31,8 +29,8 @@ class Group:
     rows: Sequence[str]
     text: str = ""
     folded: bool = False
-    shown_when: str = ""
-    """`field=value`: the card applies only then, and jobs.js hides it otherwise."""
+    when: str = ""
+    """`field=value`: the card applies only then, and common.js hides it otherwise."""
 
 
 class LabForm(forms.Form):
@@ -60,14 +58,6 @@ class LabForm(forms.Form):
             if fields := [field for row in rows for field in row]:
                 is_open = any(field.errors or self._is_changed(field) for field in fields)
                 yield {"group": group, "rows": list(filter(None, rows)), "open": is_open}
-
-    @contextmanager
-    def catching(self, field: str | None = None) -> Iterator[None]:
-        """Show the domain's refusal on the form."""
-        try:
-            yield
-        except InputError as error:
-            self.add_error(field, str(error))
 
     def _is_changed(self, field: forms.BoundField) -> bool:
         return field.field.has_changed(field.field.initial, field.value())

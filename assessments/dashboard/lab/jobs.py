@@ -1,12 +1,11 @@
 """Starting, following, cancelling and deleting jobs, and downloading what they made."""
 
 from collections.abc import Mapping
-from io import BytesIO
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -14,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from ninthcell.assessments import tasks
 from ninthcell.assessments.dashboard.access import current_user
+from ninthcell.assessments.dashboard.downloads import attachment
 from ninthcell.assessments.dashboard.lab.lookups import job_or_404
 from ninthcell.assessments.domain import jobs
 from ninthcell.assessments.models import Job, JobFile
@@ -79,7 +79,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(_list_of(job))
 
 
-def download(request: HttpRequest, pk: int, file_name: str) -> FileResponse:
+def download(request: HttpRequest, pk: int, file_name: str) -> HttpResponse:
     job = job_or_404(request, pk)
     if "\0" in file_name:
         raise Http404
@@ -89,7 +89,7 @@ def download(request: HttpRequest, pk: int, file_name: str) -> FileResponse:
         data = render_page(title, render_sections([], job.result["warnings"]) + body).encode()
     else:
         data = bytes(get_object_or_404(_results(job), name=file_name).data)
-    return FileResponse(BytesIO(data), as_attachment=True, filename=file_name)
+    return attachment(file_name, data)
 
 
 def _results(job: Job) -> QuerySet[JobFile]:

@@ -1,11 +1,13 @@
 """Finding banks and jobs for a request. To anyone who may not see one, it does not exist."""
 
-from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
+from typing import Any
+
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from ninthcell.assessments.dashboard.access import current_user
+from ninthcell.assessments.dashboard.paging import page_of
+from ninthcell.assessments.dashboard.posting import as_id
 from ninthcell.assessments.domain.jobs import visible_jobs
 from ninthcell.assessments.domain.studies import usable_banks, usable_parameters
 from ninthcell.assessments.models import Bank, Job, ParameterSet
@@ -34,14 +36,10 @@ def bank_of(request: HttpRequest, job: Job) -> Bank | None:
 
 def earlier_job(request: HttpRequest, kind: str) -> Job | None:
     """The job named by `?like=`, whose settings a new form starts from."""
-    pk = request.GET.get("like", "")
-    return job_or_404(request, int(pk), kind) if is_id(pk) else None
+    pk = as_id(request.GET.get("like"))
+    return None if pk is None else job_or_404(request, pk, kind)
 
 
-def is_id(text: str) -> bool:
-    return text.isdecimal() and len(text) < 19
-
-
-def page_of_jobs(request: HttpRequest, *kinds: str) -> Page[Job]:
-    jobs: QuerySet[Job] = visible_jobs(current_user(request)).filter(kind__in=kinds)
-    return Paginator(jobs.select_related("owner"), _JOBS_A_PAGE).get_page(request.GET.get("page"))
+def page_of_jobs(request: HttpRequest, *kinds: str) -> Any:
+    jobs = visible_jobs(current_user(request)).filter(kind__in=kinds)
+    return page_of(request, jobs.select_related("owner"), _JOBS_A_PAGE)

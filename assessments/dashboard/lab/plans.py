@@ -9,6 +9,9 @@ from django.urls import reverse
 
 from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.dashboard.lab import jobs, lookups, plan_forms
+from ninthcell.assessments.dashboard.lab.assembly_form import AssemblyForm
+from ninthcell.assessments.dashboard.lab.simulation_form import SimulationForm
+from ninthcell.assessments.dashboard.posting import refusals_on
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.presets import spec_for_design
 from ninthcell.assessments.domain.spec import Adaptive, Forms
@@ -26,11 +29,11 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 def assemble(request: HttpRequest) -> HttpResponse:
-    return _new(request, plan_forms.AssemblyForm)
+    return _new(request, AssemblyForm)
 
 
 def simulate(request: HttpRequest) -> HttpResponse:
-    return _new(request, plan_forms.SimulationForm)
+    return _new(request, SimulationForm)
 
 
 def _new(request: HttpRequest, kind: type[plan_forms.PlanForm]) -> HttpResponse:
@@ -58,7 +61,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     if version and form.is_valid():
         chosen = job.result["designs"][form.cleaned_data.get("design", 0)]
         spec = spec_for_design(version.bank, msgspec.convert(chosen["design"], Forms | Adaptive))
-        with form.catching():
+        with refusals_on(form):
             study = studies.create_study(form.cleaned_data["name"], spec, form.user, version)
             studies.log(study, form.user, f"Took the design “{chosen['name']}” from plan {pk}")
             return redirect("study-design", study.name)

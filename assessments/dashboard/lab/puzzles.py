@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -11,6 +10,7 @@ from django.shortcuts import render
 from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.dashboard.lab.forms import VersionField
 from ninthcell.assessments.dashboard.lab.lookups import bank_or_404
+from ninthcell.assessments.dashboard.paging import page_of
 from ninthcell.assessments.domain.bank_store import data_uris
 from ninthcell.assessments.models import Item, ParameterSet
 
@@ -51,7 +51,7 @@ def browse(request: HttpRequest, bank_name: str) -> HttpResponse:
     labels = list(items.values_list("label", flat=True))
     if order := form.cleaned_data.get("order"):
         labels.sort(key=lambda label: _rank(parameters.get(label), order))
-    page = Paginator(labels, _PUZZLES_A_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, labels, _PUZZLES_A_PAGE)
     shown = {item.label: item for item in items.filter(label__in=list(page))}
     images = data_uris(shown.values())
     cards = [_card(shown[label], images, parameters.get(label)) for label in page]

@@ -1,18 +1,18 @@
 """Versions of a bank's parameters: downloading, uploading, and rescoring studies with one."""
 
-from io import BytesIO
-
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from ninthcell.assessments import tasks
 from ninthcell.assessments.dashboard.access import Role, current_user, visible_studies
+from ninthcell.assessments.dashboard.downloads import attachment
 from ninthcell.assessments.dashboard.lab import forms as lab
 from ninthcell.assessments.dashboard.lab.lookups import bank_or_404, version_or_404
+from ninthcell.assessments.dashboard.posting import refusals_on
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.bank_store import item_table
 from ninthcell.assessments.domain.banks.management import may_manage
@@ -78,7 +78,7 @@ def show(request: HttpRequest, bank_name: str, number: int) -> HttpResponse:
     version = version_or_404(request, bank, number)
     form = RescoreForm(request, version)
     if form.is_valid():
-        with form.catching(), transaction.atomic():
+        with refusals_on(form), transaction.atomic():
             blocks = list(form.cleaned_data["blocks"])
             for block in blocks:
                 studies.rescore(
@@ -107,14 +107,13 @@ def show(request: HttpRequest, bank_name: str, number: int) -> HttpResponse:
     return render(request, "dashboard/lab/version.html", context)
 
 
-def download(request: HttpRequest, bank_name: str, number: int) -> FileResponse:
+def download(request: HttpRequest, bank_name: str, number: int) -> HttpResponse:
     """In the form that `score` and the upload page read."""
     bank = bank_or_404(request, bank_name)
     version = version_or_404(request, bank, number)
     table = item_table(bank, version).dropna(subset="alpha")
     columns = ["item_id", "family", *(name for name in version.columns if name != "item_id")]
-    data = BytesIO(b"".join(csv_chunks(table[columns])))
-    return FileResponse(data, as_attachment=True, filename=f"{bank.name}-v{number}.csv")
+    return attachment(f"{bank.name}-v{number}.csv", b"".join(csv_chunks(table[columns])))
 
 
 def upload(request: HttpRequest, bank_name: str) -> HttpResponse:
@@ -122,7 +121,7 @@ def upload(request: HttpRequest, bank_name: str) -> HttpResponse:
     form = UploadForm(request, bank)
     if form.is_valid():
         given = form.cleaned_data
-        with form.catching():
+        with refusals_on(form):
             proposal = adoption.from_file(
                 bank, given.get("base"), given["file"][0], given["scaling"]
             )

@@ -6,11 +6,11 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from ninthcell.assessments.dashboard.access import Role, StudyRequest, current_user, study_view
+from ninthcell.assessments.dashboard.downloads import attachment
 from ninthcell.assessments.dashboard.posting import form_for, refusals_as_messages, refusals_on
 from ninthcell.assessments.domain import allowlists, recruiters, studies
 from ninthcell.assessments.models import Study
@@ -116,10 +116,6 @@ def download_links(request: StudyRequest, study: Study, number: int) -> HttpResp
         if not rows:
             raise InputError(f"Nobody is admitted to wave {number} yet, so it has no links.")
         studies.log(study, user, f"Downloaded the {len(rows):,} personal links of wave {number}")
-        disposition = content_disposition_header(True, f"{study.name}-wave-{number}-links.csv")
-        return HttpResponse(
-            b"".join(csv_stream(["id", "link"], rows)),
-            content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": disposition},
-        )
+        content = b"".join(csv_stream(["id", "link"], rows))
+        return attachment(f"{study.name}-wave-{number}-links.csv", content)
     return redirect("study-recruit", study.name)

@@ -1,14 +1,14 @@
-"""The switch between real and simulated people."""
+"""Whose results a page shows: real or simulated people's, in every wave and block."""
 
 from django.http import HttpRequest
 
-from ninthcell.assessments.domain.monitoring.scope import REAL, SIMULATED
+from ninthcell.assessments.domain.monitoring.scope import Scope
+from ninthcell.assessments.models import Study
 
 
-def chosen_kind(request: HttpRequest) -> str:
-    return SIMULATED if request.GET.get("kind") == SIMULATED else REAL
+def whole_study(request: HttpRequest, study: Study) -> Scope:
+    return Scope.chosen(study, {"kind": request.GET.get("kind")})
 
 
-def kind_context(kind: str) -> dict[str, object]:
-    simulated = kind == SIMULATED
-    return {"simulated": simulated, "kind_query": f"?kind={SIMULATED}" if simulated else ""}
+def file_name(scope: Scope, ending: str) -> str:
+    return f"{scope.study.name}-{'simulated-' * scope.is_simulated}{ending}"

@@ -13,8 +13,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from ninthcell.assessments.dashboard.access import Role, StudyRequest, current_user, study_view
-from ninthcell.assessments.dashboard.posting import form_for, refusals_as_messages, refusals_on
-from ninthcell.assessments.dashboard.results.paging import page_of
+from ninthcell.assessments.dashboard.paging import page_of
+from ninthcell.assessments.dashboard.posting import (
+    as_id,
+    form_for,
+    refusals_as_messages,
+    refusals_on,
+)
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.payments import payouts, submissions
 from ninthcell.assessments.domain.payments.ledger import BONUS, Due, ledger, money
@@ -52,6 +57,7 @@ def page(request: StudyRequest, study: Study) -> HttpResponse:
         row["here"] = Sitting.Status(row["status"]).label if row["status"] else ""
     context = {
         "study": study,
+        "scope": scope,
         "spec": scope.spec,
         "wave": wave,
         "is_prolific": scope.spec.recruitment.source == "prolific",
@@ -62,7 +68,7 @@ def page(request: StudyRequest, study: Study) -> HttpResponse:
         "to_review": _rows(request, "review", owed.to_review),
         "problems": [(name, n, ADVICE[name]) for name, n in owed.problems.items()],
         "mismatches": mismatches,
-        "payouts": page_of(request, "payouts", wave.payouts.all(), _ROWS_PER_PAGE),
+        "payouts": page_of(request, wave.payouts.all(), _ROWS_PER_PAGE, "payouts"),
         "form": form,
     }
     return render(request, "dashboard/results/pay.html", context)
@@ -91,8 +97,8 @@ def mark(request: StudyRequest, study: Study) -> HttpResponse:
 @study_view(Role.EDITOR)
 @require_POST
 def undo(request: StudyRequest, study: Study) -> HttpResponse:
-    wave, given = Scope.chosen(study, request.GET).wave, request.POST.get("payout", "")
-    if given.isdecimal() and (payout := wave.payouts.filter(pk=int(given[:18])).first()):
+    wave, pk = Scope.chosen(study, request.GET).wave, as_id(request.POST.get("payout"))
+    if pk and (payout := wave.payouts.filter(pk=pk).first()):
         payouts.undo_payout(payout, current_user(request))
         messages.success(request, "The mark is taken back, and those people are due again.")
     return _back(wave)
@@ -113,7 +119,7 @@ def _back(wave: Wave) -> HttpResponse:
 
 
 def _rows(request: StudyRequest, name: str, frame: pd.DataFrame) -> Any:
-    shown = page_of(request, name, range(len(frame)), _ROWS_PER_PAGE)
+    shown = page_of(request, range(len(frame)), _ROWS_PER_PAGE, name)
     shown.object_list = frame.iloc[list(shown)].to_dict("records")
     return shown
 
@@ -121,5 +127,5 @@ def _rows(request: StudyRequest, name: str, frame: pd.DataFrame) -> Any:
 def _list(request: StudyRequest, name: str, due: Due, wave: Wave) -> dict[str, object] | None:
     if not due.batches:
         return None
-    shown = page_of(request, name, due.batches, 1)
+    shown = page_of(request, due.batches, 1, name)
     return {"page": shown, "batch": shown[0], "sealed": payouts.seal(wave, shown[0])}

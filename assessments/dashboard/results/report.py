@@ -5,9 +5,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from ninthcell.assessments.dashboard.access import Role, StudyRequest, study_view
-from ninthcell.assessments.dashboard.results.downloads import csv_download, file_headers
-from ninthcell.assessments.dashboard.results.kinds import chosen_kind, kind_context
-from ninthcell.assessments.dashboard.results.paging import page_of
+from ninthcell.assessments.dashboard.downloads import attachment, streamed
+from ninthcell.assessments.dashboard.paging import page_of
+from ninthcell.assessments.dashboard.results.kinds import file_name, whole_study
 from ninthcell.assessments.domain.report.report import changes_html, report_page, study_report
 from ninthcell.assessments.models import Study
 from ninthcell.scoring.writing import csv_chunks
@@ -18,24 +18,24 @@ _CHANGES_PER_PAGE = 12
 @study_view(Role.VIEWER)
 @require_safe
 def page(request: StudyRequest, study: Study) -> HttpResponse:
-    kind = chosen_kind(request)
-    report = study_report(study, kind)
-    shown = page_of(request, "changes", range(len(report.changes)), _CHANGES_PER_PAGE)
+    scope = whole_study(request, study)
+    report = study_report(study, scope.kind)
+    shown = page_of(request, range(len(report.changes)), _CHANGES_PER_PAGE, "changes")
     changes = changes_html(report.changes, shown.start_index() - 1, _CHANGES_PER_PAGE)
-    context = {"study": study, "report": report, "changes": changes, "page": shown}
-    return render(request, "dashboard/results/report.html", context | kind_context(kind))
+    context = {"study": study, "scope": scope, "report": report, "changes": changes, "page": shown}
+    return render(request, "dashboard/results/report.html", context)
 
 
 @study_view(Role.VIEWER)
 @require_safe
 def file(request: StudyRequest, study: Study) -> HttpResponse:
-    kind = chosen_kind(request)
-    return HttpResponse(report_page(study, kind), headers=file_headers(study, kind, "report.html"))
+    scope = whole_study(request, study)
+    return attachment(file_name(scope, "report.html"), report_page(study, scope.kind))
 
 
 @study_view(Role.VIEWER)
 @require_safe
 def changes(request: StudyRequest, study: Study) -> StreamingHttpResponse:
-    kind = chosen_kind(request)
-    rows = study_report(study, kind).changes.round(6)
-    return csv_download(csv_chunks(rows), file_headers(study, kind, "changes.csv"))
+    scope = whole_study(request, study)
+    rows = study_report(study, scope.kind).changes.round(6)
+    return streamed(file_name(scope, "changes.csv"), csv_chunks(rows))

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from ninthcell.assessments.dashboard.access import Role, StudyRequest, study_view
+from ninthcell.assessments.dashboard.paging import page_of
 from ninthcell.assessments.dashboard.watch import charts
 from ninthcell.assessments.domain.bank_store import data_uris
 from ninthcell.assessments.domain.monitoring.items import ItemReport, item_reports
@@ -50,7 +50,7 @@ def items(request: StudyRequest, study: Study) -> HttpResponse:
         "query": scope.query(),
         "headings": headings,
         "alerts": sum(alert is not None for _, alert in rows),
-        "page": Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page_of(request, rows, _PAGE_SIZE),
     }
     return render(request, "dashboard/watch/items.html", context)
 

@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from ninthcell.assessments.dashboard.access import Role, StudyRequest, study_view
+from ninthcell.assessments.dashboard.posting import as_id
 from ninthcell.assessments.domain.monitoring.people import (
     Filters,
     Page,
@@ -45,7 +46,8 @@ def people(request: StudyRequest, study: Study) -> HttpResponse:
         found = starting_with(scope, search)
         page = Page(found, len(found), None, None)
     else:
-        page = page_of_people(progress, filters, _id(request, "before"), _id(request, "after"))
+        before, after = (as_id(request.GET.get(name)) for name in ("before", "after"))
+        page = page_of_people(progress, filters, before, after)
     context = {
         "study": study,
         "scope": scope,
@@ -59,8 +61,3 @@ def people(request: StudyRequest, study: Study) -> HttpResponse:
         "page": page,
     }
     return render(request, "dashboard/watch/people.html", context)
-
-
-def _id(request: StudyRequest, name: str) -> int | None:
-    text = request.GET.get(name, "")
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None

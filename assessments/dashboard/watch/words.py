@@ -1,4 +1,4 @@
-"""How the watching pages name things and write numbers: `{% load watch %}`."""
+"""How the pages about participants name things and write numbers: `{% load watch %}`."""
 
 from datetime import datetime
 

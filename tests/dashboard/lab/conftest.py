@@ -1,9 +1,8 @@
 import pytest
-from django.contrib.auth.models import User
-from django.test import Client
 
 from ninthcell.assessments.domain.bank_store import save_bank
 from ninthcell.assessments.domain.banks import generate_bank
+from tests.dashboard.editing import colleague
 
 
 @pytest.fixture(scope="session")
@@ -21,18 +20,11 @@ def shared_bank(db, small_draft):
     return save_bank("common", small_draft)
 
 
-def _client_of(user):
-    client = Client()
-    client.force_login(user)
-    client.user = user
-    return client
-
-
 @pytest.fixture
 def other_lab(db):
-    return _client_of(User.objects.create_user("grace"))
+    return colleague("grace")
 
 
 @pytest.fixture
 def administrator(db):
-    return _client_of(User.objects.create_superuser("root"))
+    return colleague("root", is_superuser=True)

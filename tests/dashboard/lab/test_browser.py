@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ninthcell.assessments.models import Bank, Job
-from tests.dashboard.browsing import check_accessibility, sign_in
+from tests.dashboard.browsing import check_accessibility, follow, press, sign_in
 from tests.dashboard.lab.using import responses_file, true_items
 
 PATIENCE = 180_000
@@ -18,14 +18,6 @@ def lab(page, server, researcher):
     sign_in(page, server, researcher)
     page.set_default_timeout(PATIENCE)
     return page
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
 
 
 def reach(page, heading):

@@ -13,7 +13,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from ninthcell.assessments.dashboard.results import downloads
+from ninthcell.assessments.dashboard.results import export_process
 from ninthcell.assessments.domain.monitoring.progress import Progress
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.payments.submissions import import_submissions
@@ -127,7 +127,7 @@ def test_the_download_is_a_zip_made_by_another_process(shared_database, study, s
 def test_a_failed_or_cancelled_download_leaves_nothing(shared_database):
     @async_to_sync
     async def first_block(seconds):
-        await asyncio.wait_for(anext(downloads.export_stream("absent", "real")), seconds)
+        await asyncio.wait_for(anext(export_process.export_stream("absent", "real")), seconds)
 
     with pytest.raises(TimeoutError):
         first_block(0.02)

@@ -1,40 +1,20 @@
-"""Downloads in constant memory. Under ASGI, Django would collect a plain iterator whole."""
+"""Making the export for a download, in a process of its own."""
 
 import asyncio
 import os
 import sys
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from asgiref.sync import sync_to_async
 from django.conf import settings
-from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 
-from ninthcell.assessments.models import Sitting, Study
+from ninthcell.assessments.models import Sitting
 
 _BLOCK_BYTES = 2**18
 _NICENESS = 5
 _exports_at_once = asyncio.Semaphore(2)
-
-
-def file_headers(study: Study, kind: str, name: str) -> dict[str, str]:
-    marked = name if kind == Sitting.Kind.REAL else f"{kind}-{name}"
-    disposition = content_disposition_header(True, f"{study.name}-{marked}")
-    return {"Content-Disposition": disposition or "", "Cache-Control": "no-store"}
-
-
-def csv_download(parts: Iterator[bytes], headers: dict[str, str]) -> StreamingHttpResponse:
-    def following() -> bytes | None:
-        return next(parts, None)
-
-    async def stream() -> AsyncIterator[bytes]:
-        while (part := await sync_to_async(following)()) is not None:
-            yield part
-
-    return StreamingHttpResponse(stream(), "text/csv; charset=utf-8", headers=headers)
 
 
 async def export_stream(study_name: str, kind: str) -> AsyncIterator[bytes]:
