@@ -1,8 +1,9 @@
 """Which items a person gets: balanced fixed plans, or adaptive selection."""
 
 import random
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -141,6 +142,23 @@ def build_design(block: TimedTest, table: pd.DataFrame) -> Design:
                 return AdaptiveDesign(block.design, table)
     except InputError as error:
         raise InputError(f"Block {block.name}: {str(error).rstrip('.')}.") from error
+
+
+def form_reader(tests: Sequence[TimedTest], block: str) -> Callable[[str], str]:
+    """Finds one block's part of a `Sitting.form`, or "". A form's own name may hold a + too."""
+    pattern = re.compile(
+        r"\+".join(
+            f"(?P<{test.name}>{'|'.join(map(re.escape, test.design.forms))})"
+            for test in tests
+            if isinstance(test.design, Forms)
+        )
+    )
+
+    def read(joined: str) -> str:
+        match = pattern.fullmatch(joined)
+        return match.groupdict().get(block, "") if match else ""
+
+    return read
 
 
 def _refuse_repeats(families: list[str], where: str) -> None:

@@ -8,11 +8,13 @@ from ninthcell.scoring.errors import InputError
 
 MAX_TEXT_LENGTH = 2000
 
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}\Z")]
+"""Of a question or a block, which becomes part of a column's name."""
 Value = str | int | float | None
 
 
 class Question(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    name: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}\Z")]
+    name: Name
     type: Literal["likert", "choice", "number", "text"]
     text: Annotated[str, Meta(min_length=1)]
     options: Annotated[list[str], Meta(max_length=300)] = []

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct, field
 
-from ninthcell.assessments.domain.questions import Question
+from ninthcell.assessments.domain.questions import Name, Question
 from ninthcell.assessments.domain.texts import Texts
 from ninthcell.scoring.adaptive import AdaptiveRules
 from ninthcell.scoring.errors import InputError
@@ -18,7 +18,6 @@ from ninthcell.scoring.rules import ExclusionRules
 MAX_FILE_BYTES = 2**20
 MAX_QUESTIONS = 200
 
-Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}\Z")]
 FormName = Annotated[str, Meta(min_length=1, max_length=20)]
 Code = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{0,40}\Z")]
 # Ids may be written without quotes, as the MaRs-IB's are numbers.

@@ -2,8 +2,6 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -11,6 +9,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from msgspec.structs import replace
 
+from ninthcell.assessments.domain import spec_changes
 from ninthcell.assessments.domain.bank_store import item_table
 from ninthcell.assessments.domain.designs import FormsDesign, SetsDesign, build_design
 from ninthcell.assessments.domain.monitoring import summaries
@@ -29,9 +28,6 @@ from ninthcell.assessments.models import (
 )
 from ninthcell.scoring.errors import InputError
 
-# What may still change once a study has opened. The rest is what participants saw.
-_UNFROZEN = ("contact", "abandon_minutes", "exclusions", "waves", "recruitment")
-_FROZEN_WITHIN = ("recruitment.source", "recruitment.id_parameter")
 _CODES = ("completion_code", "no_consent_code", "unfit_device_code")
 
 
@@ -121,11 +117,11 @@ def copy_study(original: Study, name: str, user: User) -> Study:
 def change_spec(study: Study, spec: StudySpec, user: User | None, why: str = "") -> None:
     lock(study)
     spec = _with_codes(from_data(to_data(spec)))
-    changes = list(_differences(to_data(spec_of(study)), to_data(spec)))
+    changes = list(spec_changes.differences(to_data(spec_of(study)), to_data(spec)))
     if not changes:
         return
-    frozen = [path for path, _, _ in changes if is_frozen(path)]
-    affects_verdicts = any(_affects_verdicts(path) for path, _, _ in changes)
+    frozen = [path for path, _, _ in changes if spec_changes.is_frozen(path)]
+    affects_verdicts = any(spec_changes.affects_verdicts(path) for path, _, _ in changes)
     if study.opened_at and frozen:
         raise InputError(f"`{frozen[0]}` was frozen when the study opened. Copy the study instead.")
     if study.opened_at and affects_verdicts and not why.strip():
@@ -140,7 +136,7 @@ def change_spec(study: Study, spec: StudySpec, user: User | None, why: str = "")
     if affects_verdicts:
         request_scoring(study.sittings.all())
     if study.opened_at:
-        log(study, user, "; ".join(_describe(*change) for change in changes), why)
+        log(study, user, "; ".join(spec_changes.describe(*change) for change in changes), why)
 
 
 @transaction.atomic
@@ -270,32 +266,3 @@ def _attach_waves(study: Study, spec: StudySpec) -> None:
     for number in range(study.waves.count() + 1, len(spec.waves) + 1):
         wave = Wave.objects.create(study=study, number=number)
         Places.objects.bulk_create(Places(wave=wave, kind=kind) for kind in Sitting.Kind)
-
-
-def _differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(old, list) and isinstance(new, list):
-        old, new = dict(enumerate(old, 1)), dict(enumerate(new, 1))
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in {**old, **new}:
-            yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
-    elif old != new:
-        yield path, old, new
-
-
-def _describe(path: str, old: Any, new: Any) -> str:
-    if isinstance(old, dict):
-        return f"{path} removed"
-    if isinstance(new, dict):
-        return f"{path} added ({', '.join(f'{k}: {v}' for k, v in new.items() if v)})"
-    old, new = ("none" if value in (None, "") else value for value in (old, new))
-    return f"{path}: {old} → {new}"
-
-
-def _affects_verdicts(path: str) -> bool:
-    return path.startswith("exclusions.") or (path.count(".") == 2 and path.endswith(".screened"))
-
-
-def is_frozen(path: str) -> bool:
-    """Whether opening fixes a value, named as in `blocks.1.limit_ms`."""
-    unfrozen = path.split(".")[0] in _UNFROZEN or _affects_verdicts(path)
-    return path in _FROZEN_WITHIN or not unfrozen

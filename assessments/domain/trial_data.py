@@ -51,7 +51,7 @@ def stored_trials(sitting_ids: Sequence[int], block: str) -> StoredTrials:
     trials = Trials(
         people=tuple(map(str, sitting_ids)),
         item_ids=tuple(labels[pk] for pk in item_pks.tolist()),
-        person=np.searchsorted(np.asarray(sitting_ids), sitting),
+        person=np.searchsorted(sitting_ids, sitting.astype(np.intp)),
         item=item_positions,
         correct=correct == 1,
         timed_out=timed_out == 1,

@@ -12,7 +12,7 @@ from django.db import connection
 
 from ninthcell.assessments import tasks
 from ninthcell.assessments.domain import erasure, jobs, studies
-from ninthcell.assessments.domain.monitoring.progress import Progress
+from ninthcell.assessments.domain.monitoring.progress import WaveProgress
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.scores import score_pending
 from ninthcell.assessments.domain.sittings.entry import pseudonym
@@ -76,7 +76,7 @@ def test_every_trace_goes_and_the_place_is_freed(study):
         (1,),
         (0,),
     ]
-    assert Progress.of(Scope.chosen(study, {})).funnel()["arrived"] == 1
+    assert WaveProgress.of(Scope.chosen(study, {})).funnel()["arrived"] == 1
     assert second.post(second.message("answer", outcome="timed_out")) == 403
     assert Visitor(study).enter().screen["screen"] == "consent"
 

@@ -14,7 +14,7 @@ from scipy.stats import norm
 from ninthcell.assessments.domain import erasure, scores, studies
 from ninthcell.assessments.domain.monitoring import distributions, summaries
 from ninthcell.assessments.domain.monitoring.items import item_reports
-from ninthcell.assessments.domain.monitoring.progress import Progress, widest_gap
+from ninthcell.assessments.domain.monitoring.progress import WaveProgress, widest_gap
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.scores import score_pending
 from ninthcell.assessments.domain.sittings.places import release_abandoned
@@ -35,7 +35,7 @@ def scope_of(study, **query):
 
 
 def progress_of(study, **query):
-    return Progress.of(scope_of(study, **query))
+    return WaveProgress.of(scope_of(study, **query))
 
 
 def usable(study, kind="real"):
@@ -46,6 +46,19 @@ def usable(study, kind="real"):
 def all_totals(study):
     rows = WaveSummary.objects.values_list("wave", "kind", "topic", "block", "item")
     return {row: cells for row in rows if (cells := summaries.read(*row[:4])[row[4]])}
+
+
+def test_forms_whose_names_hold_a_plus_are_counted_by_block(demo_bank):
+    items = three_forms(demo_bank, 4)["forms"]["A"]
+    blocks = [
+        {"type": "test", "name": name, "bank": "demo", "design": {"type": "forms", "forms": forms}}
+        for name, forms in (("one", {"A+": items[:2]}), ("two", {"B+C": items[2:]}))
+    ]
+    study = open_study(blocks=blocks)
+    Visitor(study).consent()
+    for block, form in (("one", "A+"), ("two", "B+C")):
+        counted = WaveProgress.of(Scope.chosen(study, {"block": block})).forms({})
+        assert [(each.name, each.held) for each in counted] == [(form, 1)]
 
 
 def test_scores_and_times_match_the_tables(study):
@@ -195,7 +208,7 @@ def test_attrition_is_shown_by_form_and_a_late_finisher_is_kept(study):
 
     def by_form():
         scope = scope_of(study)
-        forms = Progress.of(scope).forms(scope.totals("block")[0])
+        forms = WaveProgress.of(scope).forms(scope.totals("block")[0])
         tally = Places.objects.get(kind="real").tally["puzzles"]
         assert {form.name: form.held for form in forms} == tally
         for form in forms:

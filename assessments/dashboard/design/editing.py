@@ -16,7 +16,7 @@ from ninthcell.assessments.dashboard.access import Role, StudyRequest, current_u
 from ninthcell.assessments.dashboard.design.fields import Setting
 from ninthcell.assessments.dashboard.design.settings_form import Data, Group, SettingsForm
 from ninthcell.assessments.dashboard.posting import form_for, refusals_as_messages, refusals_on
-from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain import spec_changes, studies
 from ninthcell.assessments.domain.spec import from_data, to_data
 from ninthcell.assessments.models import Study
 from ninthcell.scoring.errors import InputError
@@ -68,7 +68,7 @@ def edit(
     **context: Any,
 ) -> HttpResponse:
     def is_locked(path: str) -> bool:
-        is_frozen = study.opened_at is not None and studies.is_frozen(editor.path + path)
+        is_frozen = study.opened_at is not None and spec_changes.is_frozen(editor.path + path)
         return is_frozen or request.role < Role.EDITOR
 
     if request.method == "POST":

@@ -14,7 +14,7 @@ from ninthcell.assessments.dashboard.design.sections import SECTIONS, Section
 from ninthcell.assessments.dashboard.design.settings_form import Data, value_at
 from ninthcell.assessments.dashboard.design.text_sections import DEFAULT_TEXTS, TEXT_SECTIONS
 from ninthcell.assessments.dashboard.downloads import attachment
-from ninthcell.assessments.domain import recruiters, studies
+from ninthcell.assessments.domain import recruiters, spec_changes, studies
 from ninthcell.assessments.domain.spec import (
     Forms,
     Questionnaire,
@@ -53,7 +53,7 @@ def show_design(request: StudyRequest, study: Study) -> HttpResponse:
     for key, section in SECTIONS.items():
         settings = _settings(section)
         facts = [(s.label, shown) for s in settings if (shown := _shown(s, value_at(data, s.path)))]
-        is_frozen = study.opened_at and all(studies.is_frozen(s.path) for s in settings)
+        is_frozen = study.opened_at and all(spec_changes.is_frozen(s.path) for s in settings)
         cards.append(Card(key, section.title, facts, can_edit and not is_frozen))
     versions = dict(study.block_banks.values_list("block", "parameter_set__version"))
     context = {

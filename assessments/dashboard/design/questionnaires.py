@@ -24,8 +24,8 @@ from ninthcell.assessments.dashboard.design.fields import Setting
 from ninthcell.assessments.dashboard.design.settings_form import Data, Group
 from ninthcell.assessments.dashboard.design.text_sections import MARKDOWN
 from ninthcell.assessments.domain import starters
-from ninthcell.assessments.domain.questions import Question
-from ninthcell.assessments.domain.spec import MAX_QUESTIONS, Name, Questionnaire
+from ninthcell.assessments.domain.questions import Name, Question
+from ninthcell.assessments.domain.spec import MAX_QUESTIONS, Questionnaire
 from ninthcell.assessments.models import Study
 from ninthcell.scoring.errors import InputError
 

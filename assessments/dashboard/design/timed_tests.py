@@ -21,7 +21,8 @@ from ninthcell.assessments.dashboard.design.settings_form import Data, Group
 from ninthcell.assessments.dashboard.design.text_sections import MARKDOWN
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.presets import PRESETS
-from ninthcell.assessments.domain.spec import Name, TimedTest
+from ninthcell.assessments.domain.questions import Name
+from ninthcell.assessments.domain.spec import TimedTest
 from ninthcell.assessments.models import Study
 from ninthcell.scoring.adaptive import AdaptiveRules
 

@@ -12,7 +12,7 @@ from ninthcell.assessments.dashboard.watch.rehearsals import RehearsalForm, rehe
 from ninthcell.assessments.domain.monitoring import distributions
 from ninthcell.assessments.domain.monitoring.items import Alert, ItemReport, item_reports
 from ninthcell.assessments.domain.monitoring.people import recent_people
-from ninthcell.assessments.domain.monitoring.progress import Progress, attrition, widest_gap
+from ninthcell.assessments.domain.monitoring.progress import WaveProgress, attrition, widest_gap
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.monitoring.standing import ABANDONED, EXCLUDED, USABLE
 from ninthcell.assessments.models import Study
@@ -38,7 +38,7 @@ def alerts_of(scope: Scope) -> Alerts:
 
 
 def live_part(scope: Scope, alerts: Alerts) -> str:
-    progress, totals = Progress.of(scope), scope.totals("block").get(0, {})
+    progress, totals = WaveProgress.of(scope), scope.totals("block").get(0, {})
     pairs = distributions.latest_estimates(scope) if scope.is_simulated else []
     whereabouts = progress.whereabouts()
     context = {

@@ -14,7 +14,7 @@ from ninthcell.assessments.domain.monitoring.people import (
     page_of_people,
     starting_with,
 )
-from ninthcell.assessments.domain.monitoring.progress import Progress
+from ninthcell.assessments.domain.monitoring.progress import WaveProgress
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.monitoring.standing import GROUPS, UNFINISHED
 from ninthcell.assessments.domain.scores import FLAGS
@@ -41,7 +41,7 @@ def people(request: StudyRequest, study: Study) -> HttpResponse:
     }
     given = {name: request.GET.get(name, "") for name in choices}
     filters = Filters(**{name: value for name, value in given.items() if value in choices[name]})
-    progress = Progress.of(scope)
+    progress = WaveProgress.of(scope)
     if search:
         found = starting_with(scope, search)
         page = Page(found, len(found), None, None)

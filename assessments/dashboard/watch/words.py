@@ -8,11 +8,12 @@ from ninthcell.assessments.domain.monitoring import standing
 from ninthcell.assessments.domain.monitoring.items import BROKEN_IMAGE, WRONG_KEY
 from ninthcell.assessments.domain.monitoring.progress import BY_RESEARCHER
 from ninthcell.assessments.domain.monitoring.scope import Scope
+from ninthcell.assessments.domain.report import cells
+from ninthcell.assessments.domain.report.cells import NONE
 from ninthcell.assessments.domain.scores import FLAGS
 
 register = template.Library()
 
-NOTHING = "–"
 REASONS = {
     "rapid": "Rapid guessing",
     "timeouts": "Timeouts",
@@ -48,27 +49,25 @@ def meaning(flag: str) -> str:
 
 @register.filter
 def number(value: float | None, decimals: int = 0) -> str:
-    if value is None:
-        return NOTHING
-    return f"{value:z,.{decimals}f}".replace("-", "−")
+    return NONE if value is None else cells.number(value, decimals)
 
 
 @register.filter
 def percent(share: float | None) -> str:
-    return NOTHING if share is None else f"{share:.0%}"
+    return NONE if share is None else f"{share:.0%}"
 
 
 @register.filter
 def points(difference: float | None) -> str:
     if difference is None:
-        return NOTHING
+        return NONE
     whole = round(100 * difference)
     return f"+{whole}" if whole > 0 else number(whole)
 
 
 @register.filter
 def seconds(milliseconds: float | None) -> str:
-    return NOTHING if milliseconds is None else f"{milliseconds / 1000:.1f} s"
+    return NONE if milliseconds is None else f"{milliseconds / 1000:.1f} s"
 
 
 @register.filter
@@ -78,7 +77,7 @@ def moment(when: datetime) -> str:
 
 @register.filter
 def from_one(position: int | None) -> str:
-    return NOTHING if position is None else str(position + 1)
+    return NONE if position is None else str(position + 1)
 
 
 @register.simple_tag

@@ -1,7 +1,6 @@
 """The items that each test block can show, with the parameters that score them."""
 
 import json
-import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from ninthcell.assessments.domain.bank_store import PARAMETER_COLUMNS
+from ninthcell.assessments.domain.designs import form_reader
 from ninthcell.assessments.domain.spec import Forms, Sets, StudySpec, TimedTest
 from ninthcell.assessments.models import BlockBank, Study
 from ninthcell.scoring.irt import Items
@@ -51,15 +51,9 @@ def block_items(study: Study, spec: StudySpec) -> list[BlockItems]:
 
 
 def forms_taken(blocks: list[BlockItems], block: BlockItems, joined: pd.Series) -> pd.Series:
-    """One block's part of each `Sitting.form`. A form's own name may hold a + too."""
-    pattern = r"\+".join(
-        f"(?P<{each.name}>{'|'.join(map(re.escape, each.spec.design.forms))})"
-        for each in blocks
-        if isinstance(each.spec.design, Forms)
-    )
+    """One block's part of each `Sitting.form`."""
     codes, values = pd.factorize(joined)
-    matches = (re.fullmatch(pattern, value) for value in values)
-    names = [match.groupdict().get(block.name, "") if match else "" for match in matches]
+    names = list(map(form_reader([each.spec for each in blocks], block.name), values))
     return pd.Series(pd.array(names, "string").take(codes), joined.index)
 
 

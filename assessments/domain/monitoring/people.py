@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import F, FilteredRelation, Q, QuerySet
 
-from ninthcell.assessments.domain.monitoring.progress import Progress, place_name
+from ninthcell.assessments.domain.monitoring.progress import WaveProgress, place_name
 from ninthcell.assessments.domain.monitoring.scope import REAL, SIMULATED, Scope
 from ninthcell.assessments.domain.monitoring.standing import (
     ABANDONED,
@@ -65,7 +65,7 @@ def recent_people(scope: Scope) -> list[Person]:
 
 
 def page_of_people(
-    progress: Progress, filters: Filters, before: int | None = None, after: int | None = None
+    progress: WaveProgress, filters: Filters, before: int | None = None, after: int | None = None
 ) -> Page:
     """Newest first. Pages are cut by id, so that arrivals do not shift them and none is slower."""
     scope = progress.scope
@@ -131,7 +131,7 @@ def _people(scope: Scope, sittings: QuerySet[Sitting], most: int) -> list[Person
     ]
 
 
-def _conditions(progress: Progress, filters: Filters) -> tuple[Q, Callable[[Standing], bool]]:
+def _conditions(progress: WaveProgress, filters: Filters) -> tuple[Q, Callable[[Standing], bool]]:
     """A test of standings, and the query that finds the sittings whose standing passes it."""
     group, reason, flag, form = filters
 

@@ -4,8 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+from ninthcell.assessments.domain.designs import form_reader
 from ninthcell.assessments.domain.monitoring import summaries
 from ninthcell.assessments.domain.monitoring.cells import UNIT, Cells
 from ninthcell.assessments.domain.monitoring.scope import Scope
@@ -74,13 +76,13 @@ class Form(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Progress:
+class WaveProgress:
     scope: Scope
     standings: Counter[Standing]
     overdue: int
 
     @classmethod
-    def of(cls, scope: Scope) -> "Progress":
+    def of(cls, scope: Scope) -> "WaveProgress":
         return cls(scope, *summaries.standings(scope.wave.pk, scope.kind))
 
     def count(self, test: Callable[[Standing], object]) -> int:
@@ -176,13 +178,10 @@ class Progress:
             for name, counts in groups.items()
         ]
 
-    def form_of(self, joined: str) -> str:
-        """The chosen block's part of `Sitting.form`."""
-        blocks = [test for test in self.scope.spec.tests if isinstance(test.design, Forms)]
-        parts = joined.split("+")
-        if len(parts) != len(blocks) or self.scope.block not in blocks:
-            return joined
-        return parts[blocks.index(self.scope.block)]
+    @cached_property
+    def form_of(self) -> Callable[[str], str]:
+        """Gives the chosen block's part of a `Sitting.form`."""
+        return form_reader(self.scope.spec.tests, self.scope.block.name)
 
 
 def widest_gap(scope: Scope) -> int | None:

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.bulk import insert_rows
+from ninthcell.assessments.domain.recruiters import ID_PATTERN
 from ninthcell.assessments.domain.sittings.entry import pseudonym
 from ninthcell.assessments.models import Sitting, Submission, Wave
 from ninthcell.scoring import tables
@@ -25,7 +26,6 @@ LIMITS = tables.Limits(64 * 2**20, rows=200_000, cells=20_000_000)
 
 _SUBMISSION = ("submission_id", "session_id")
 _PERSON = ("participant_id", "prolific_pid", "prolific_id")
-_ID = r"[\w.@+=:~|-]{1,200}"
 
 
 def import_submissions(wave: Wave, source: tables.Source, user: User | None) -> tuple[int, int]:
@@ -72,7 +72,7 @@ def _read(source: tables.Source) -> pd.DataFrame:
     if table.empty:
         raise InputError(f"{tables.source_name(table)} has a header but no submissions.")
     for column in id_columns:
-        is_id = np.array(table[column].astype(object).str.fullmatch(_ID), dtype=bool)
+        is_id = np.array(table[column].astype(object).str.fullmatch(ID_PATTERN), dtype=bool)
         tables.refuse_rows(table, ~is_id, column, "which is not an id.")
         rounded = np.array(table[column].str.fullmatch(r"\d(\.\d+)?[eE]\+\d+"), dtype=bool)
         cause = "which a spreadsheet has turned into a number. Upload the file as Prolific gave it."

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ninthcell.assessments.domain.exports.methods import REASON_WORDS
-from ninthcell.assessments.domain.monitoring.progress import BY_RESEARCHER, Progress
+from ninthcell.assessments.domain.monitoring.progress import BY_RESEARCHER, WaveProgress
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.monitoring.standing import EXCLUDED, GROUPS, SCORING
 from ninthcell.assessments.domain.spec import StudySpec
@@ -16,11 +16,11 @@ _INDENT = "\N{WORD JOINER}\N{EM SPACE}"
 _REASONS = {**REASON_WORDS, BY_RESEARCHER: "a researcher’s verdict"}
 
 
-def wave_progress(study: Study, spec: StudySpec, kind: str) -> list[Progress]:
-    return [Progress.of(Scope(study, spec, kind, w, spec.tests[0])) for w in study.waves.all()]
+def wave_progress(study: Study, spec: StudySpec, kind: str) -> list[WaveProgress]:
+    return [WaveProgress.of(Scope(study, spec, kind, w, spec.tests[0])) for w in study.waves.all()]
 
 
-def flow_section(waves: list[Progress]) -> Section:
+def flow_section(waves: list[WaveProgress]) -> Section:
     reasons = list(dict.fromkeys(r.name for wave in waves for r in wave.reasons() if r.finished))
     columns = {
         f"Wave {wave.scope.wave.number}" if len(waves) > 1 else "People": _counts(wave, reasons)
@@ -36,7 +36,7 @@ def flow_section(waves: list[Progress]) -> Section:
     )
 
 
-def _counts(wave: Progress, reasons: list[str]) -> dict[str, int]:
+def _counts(wave: WaveProgress, reasons: list[str]) -> dict[str, int]:
     funnel, groups = wave.funnel(), wave.groups()
     excluded_for = {reason.name: reason.finished for reason in wave.reasons()}
 

@@ -14,7 +14,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from ninthcell.assessments.dashboard.results import export_process
-from ninthcell.assessments.domain.monitoring.progress import Progress
+from ninthcell.assessments.domain.monitoring.progress import WaveProgress
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.payments.submissions import import_submissions
 from ninthcell.assessments.models import Membership
@@ -54,7 +54,7 @@ def test_fault_18_dashboard_command_line_and_files_agree(study, signed_in, tmp_p
     printed = CliRunner().invoke(export.command, ["study", "--out", tmp_path]).stdout
     assert {stage: int(n) for n, stage in re.findall(r"(\d+) (\w+)", printed)} == expected
     assert "9 arrived, 4 finished" in CliRunner().invoke(study_command.command, ["list"]).stdout
-    assert Progress.of(Scope.chosen(study, {})).funnel() == expected
+    assert WaveProgress.of(Scope.chosen(study, {})).funnel() == expected
     assert signed_in.get(url("data")).context["counts"] == expected
     assert signed_in.get(url("pay")).context["ledger"].finished == 4
     report = signed_in.get(url("report")).text
