@@ -100,7 +100,6 @@ class AdaptiveDesign:
         self._labels: list[str] = list(table["item_id"])
         self._row = {label: row for row, label in enumerate(self._labels)}
         self._rng = np.random.default_rng()
-        self.families = set(table["family"])
         self._scored_families = table["family"][table["alpha"].notna()].nunique()
         self.unscored = set(table["item_id"][table["alpha"].isna()])
         self.length = design.rules.max_items + design.rules.new_items
@@ -130,18 +129,38 @@ class AdaptiveDesign:
 Design = FormsDesign | SetsDesign | AdaptiveDesign
 
 
-def build_design(block: TimedTest, table: pd.DataFrame) -> Design:
-    """`table` is the bank's `item_table`. Raises InputError if the design does not fit it."""
-    try:
-        match block.design:
-            case Forms():
-                return FormsDesign(block.design, table)
-            case Sets():
-                return SetsDesign(block.design, table)
-            case Adaptive():
-                return AdaptiveDesign(block.design, table)
-    except InputError as error:
-        raise InputError(f"Block {block.name}: {str(error).rstrip('.')}.") from error
+def build_designs(
+    blocks: Sequence[TimedTest], tables: Mapping[str, pd.DataFrame]
+) -> dict[str, Design]:
+    """By block name, from each block's `item_table`. Raises InputError if one does not fit it."""
+    designs: dict[str, Design] = {}
+    reserved: dict[str, set[str]] = defaultdict(set)
+    # Adaptive tests come last, and keep off the families that any form or set may need.
+    for block in sorted(blocks, key=lambda block: isinstance(block.design, Adaptive)):
+        try:
+            designs[block.name] = _build(block, tables[block.name], reserved[block.bank])
+        except InputError as error:
+            raise InputError(f"Block {block.name}: {str(error).rstrip('.')}.") from error
+    return designs
+
+
+def _build(block: TimedTest, table: pd.DataFrame, reserved: set[str]) -> Design:
+    design: FormsDesign | SetsDesign
+    match block.design:
+        case Adaptive():
+            return AdaptiveDesign(
+                block.design, table[~table["family"].isin(reserved)].reset_index()
+            )
+        case Forms():
+            design = FormsDesign(block.design, table)
+        case Sets():
+            design = SetsDesign(block.design, table)
+    if shared := reserved & design.families:
+        raise InputError(
+            f"another block uses the family {min(shared)!r}, which nobody should meet twice"
+        )
+    reserved |= design.families
+    return design
 
 
 def form_reader(tests: Sequence[TimedTest], block: str) -> Callable[[str], str]:

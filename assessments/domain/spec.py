@@ -93,7 +93,7 @@ class Recruitment(Table, frozen=True):
     no_consent_url: str = ""
     unfit_device_url: str = ""
     arrivals_per_address: Count = 0
-    """New sittings an hour from one network address. 0 is half the places, from 40 to 200."""
+    """New sittings an hour from one network address. 0 sets it from the number of places."""
 
     def __post_init__(self) -> None:
         for url in filter(None, (self.completion_url, self.no_consent_url, self.unfit_device_url)):

@@ -1,7 +1,6 @@
 """Creating and changing studies. Whatever changes after opening is logged with who and why."""
 
 import secrets
-from collections import Counter
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 
 from ninthcell.assessments.domain import spec_changes
 from ninthcell.assessments.domain.bank_store import item_table
-from ninthcell.assessments.domain.designs import FormsDesign, SetsDesign, build_design
+from ninthcell.assessments.domain.designs import AdaptiveDesign, build_designs
 from ninthcell.assessments.domain.monitoring import summaries
 from ninthcell.assessments.domain.names import check_name
 from ninthcell.assessments.domain.spec import StudySpec, from_data, to_data
@@ -234,7 +233,7 @@ def _attach_banks(study: Study, spec: StudySpec, user: User | None) -> None:
     study.block_banks.exclude(block__in=[block.name for block in spec.tests]).delete()
     # A wave that forbids repeats must find new templates after all the waves before it.
     sittings = max((n for n, w in enumerate(spec.waves, 1) if not w.allow_repeats), default=1)
-    fixed_families: Counter[tuple[str, str]] = Counter()
+    tables = {}
     for block in spec.tests:
         pinned = study.block_banks.filter(block=block.name, bank__name=block.bank).first()
         if pinned is None:
@@ -244,18 +243,17 @@ def _attach_banks(study: Study, spec: StudySpec, user: User | None) -> None:
                 block=block.name,
                 defaults={"bank": bank, "parameter_set": version or bank.latest_parameters()},
             )
-        design = build_design(block, item_table(pinned.bank, pinned.parameter_set))
-        if not design.lasts(sittings):
+        tables[block.name] = item_table(pinned.bank, pinned.parameter_set)
+    designs = build_designs(spec.tests, tables)
+    adaptive = [block for block in spec.tests if isinstance(designs[block.name], AdaptiveDesign)]
+    for block in spec.tests:
+        # Adaptive tests on one bank draw on the same families.
+        sharing = sum(other.bank == block.bank for other in adaptive) if block in adaptive else 1
+        if not designs[block.name].lasts(sittings * sharing):
             raise InputError(
                 f"Block {block.name} has too few templates for {sittings} waves without repeats. "
                 "Use forms that share no template (preset mars-retest), or allow repeats."
             )
-        if isinstance(design, FormsDesign | SetsDesign):
-            fixed_families.update((block.bank, family) for family in design.families)
-    if shared := [family for (_, family), count in fixed_families.items() if count > 1]:
-        raise InputError(
-            f"Two blocks use the family {shared[0]!r}, which nobody should meet twice."
-        )
 
 
 def _attach_waves(study: Study, spec: StudySpec) -> None:

@@ -31,6 +31,10 @@ class Texts(Struct, frozen=True, forbid_unknown_fields=True):
     ready: str = (
         "# Ready?\n\nThat was the practice. There are up to {count} puzzles now, and each is timed."
     )
+    interrupted: str = (
+        "# Welcome back\n\nThe time for one puzzle ran out while you were away. "
+        "Continue when you are ready."
+    )
     proceed: str = "Continue"
     practice: str = "Practice {number} of {count}"
     right: str = "Correct"
@@ -54,6 +58,11 @@ class Texts(Struct, frozen=True, forbid_unknown_fields=True):
         "# This device cannot show the puzzles\n\n"
         "They need a computer or a large tablet, with an up-to-date browser. "
         "Open the same link on one to take part."
+    )
+    broken: str = (
+        "# The puzzles are not loading\n\n"
+        "Your answers so far are saved. Reload this page, or open the same link in another "
+        "browser. If that does not help, contact {contact}."
     )
     reconnecting: str = "Reconnecting. Please keep this page open."
     outage: str = (

@@ -52,5 +52,8 @@ def _is_ipv6(address: str) -> bool:
 
 
 def _arrivals_an_hour(wave: LiveWave) -> int:
-    automatic = min(max(wave.rules.places // 2, 40), 200) if wave.rules.places else 200
-    return wave.spec.recruitment.arrivals_per_address or automatic
+    recruitment = wave.spec.recruitment
+    # A panel's members take part from home; other studies may be run in a lecture hall.
+    least = 40 if recruitment.source in ("prolific", "connect") else 100
+    automatic = min(max(wave.rules.places // 2, least), 200) if wave.rules.places else 200
+    return recruitment.arrivals_per_address or automatic

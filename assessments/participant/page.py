@@ -12,6 +12,7 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from PIL import Image
 
+from ninthcell.assessments.domain.recruiters import link_parameters
 from ninthcell.assessments.domain.sittings.live import LiveWave
 from ninthcell.assessments.models import Stimulus
 
@@ -32,9 +33,12 @@ class Page:
 @lru_cache(maxsize=64)
 def page_of(wave: LiveWave) -> Page:
     script, style = _assets()
-    device = wave.spec.device
+    device, names = wave.spec.device, link_parameters(wave.spec.recruitment)
     config = {
         "texts": wave.texts,
+        "parameters": [
+            n.lower() for n in (names.person, names.submission, names.study, "pass") if n
+        ],
         "minWidth": device.min_width,
         "minHeight": device.min_height,
         "allowPhones": device.allow_phones,

@@ -1,6 +1,7 @@
 """Group commit: one thread stores whatever has queued while it was storing the last batch."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,8 @@ from queue import SimpleQueue
 
 from ninthcell.assessments.domain.sittings.batch import RETRY, Request, process
 from ninthcell.assessments.domain.sittings.messages import Reply
+
+logger = logging.getLogger(__name__)
 
 # Past this many waiting messages, browsers are told to send theirs again.
 CAPACITY = 4000
@@ -49,7 +52,10 @@ class Writer:
         """A broker that is slow or down holds up this thread alone."""
         while self._changed.wait():
             self._changed.clear()
-            self._on_change()
+            try:
+                self._on_change()
+            except Exception:
+                logger.exception("Could not announce new answers")
             time.sleep(_SCORING_PAUSE_SECONDS)
 
 

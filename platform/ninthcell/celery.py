@@ -7,14 +7,18 @@ from uuid import uuid4
 
 from celery import Celery
 from django.conf import settings
-from kombu.transport import filesystem
+from kombu.transport import filesystem, virtual
 from kombu.utils.json import dumps
 
 _POLL_SECONDS = 0.1
 
 
 class FolderChannel(filesystem.Channel):  # type: ignore[misc]
-    """Kombu's own channel can read a message that is half written, which stops the worker."""
+    """Kombu's own channel can read a message or a routing table that is half written."""
+
+    # Routing is fixed, so each process keeps its table in memory.
+    supports_fanout = False
+    get_table = virtual.Channel.get_table
 
     def _put(self, queue: str, payload: object, **kwargs: Any) -> None:
         draft = Path(self.data_folder_out) / f"{time_ns()}_{uuid4()}"

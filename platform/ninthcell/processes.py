@@ -58,6 +58,8 @@ def sweep_until(stop: threading.Event) -> None:
         except DatabaseError as error:
             logger.warning("The sweep could not use the database: %s", error)
             connection.close()
+        except Exception:
+            logger.exception("The sweep failed, and will try again")
         stop.wait(_SWEEP_SECONDS)
 
 

@@ -20,7 +20,6 @@ export function windowFits() {
 
 // Resolves with true once the window is large enough, or with false if the person gives up.
 export async function enlargeWindow() {
-  if (windowFits()) return true;
   const listening = new AbortController();
   const enlarged = new Promise((resolve) =>
     addEventListener("resize", () => windowFits() && resolve(), { signal: listening.signal }),

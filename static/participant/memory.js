@@ -1,11 +1,12 @@
 // What must outlive a reload. Local storage also outlives the tab, but a browser may block it.
 
-const pass = new URLSearchParams(location.search).get("pass") ?? "";
+import { query } from "./page.js";
+
 const study = `ninthcell ${location.pathname.replace(/\/$/, "")}`;
 
 // Two people may follow their own links in one browser, so progress is kept for each link.
 function keyOf(name) {
-  return `${study} ${name === "browserKey" ? pass : location.search} ${name}`;
+  return `${study} ${name === "browserKey" ? (query.pass ?? "") : new URLSearchParams(query)} ${name}`;
 }
 
 export function recall(name) {

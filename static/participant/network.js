@@ -7,6 +7,9 @@ const NOTICE_AFTER_MS = 3000;
 const OUTAGE_AFTER_MS = 20000;
 const banner = document.getElementById("connection");
 
+// When the request that brought the current screen left, which is about when the server sent it.
+export let requestedAt = 0;
+
 function announce(text) {
   banner.textContent = text;
   banner.hidden = !text;
@@ -30,6 +33,7 @@ export async function send(message) {
 }
 
 async function post(message, attempt) {
+  requestedAt = performance.now();
   const abort = new AbortController();
   // Each try may take longer, so that large images get through a slow connection in the end.
   const timer = setTimeout(() => abort.abort(), Math.min(15000 * (attempt + 1), 120000));
@@ -43,8 +47,8 @@ async function post(message, attempt) {
     // A page from a proxy or a hotel's Wi-Fi is not JSON, and so counts as no answer.
     const body = await response.json();
     if (response.ok && body.screen) return body;
-    const refused = [400, 403, 409, 413].includes(response.status) && message.type !== "enter";
-    return refused ? null : undefined;
+    if (!body.error || ![400, 403, 404, 409, 413].includes(response.status)) return undefined;
+    return message.type === "enter" ? { screen: "end", html: texts.not_open } : null;
   } catch {
     return undefined;
   } finally {

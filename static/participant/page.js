@@ -4,6 +4,14 @@ export const config = JSON.parse(document.getElementById("config").textContent);
 export const texts = config.texts;
 export const stage = document.getElementById("stage");
 
+// The link's parameters that the study reads. Others, such as a signed token, change between visits.
+export const query = Object.fromEntries(
+  [...new URLSearchParams(location.search)]
+    .map(([name, value]) => [name.toLowerCase(), value.slice(0, 2000)])
+    .filter(([name]) => config.parameters.includes(name))
+    .sort(),
+);
+
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);

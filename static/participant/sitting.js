@@ -1,15 +1,16 @@
 // The loop: show the screen that the server sent, send what the person did, and repeat.
 
-import { ask, element, showCard, texts, wait } from "./page.js";
+import { ask, element, query, showCard, stage, texts, wait } from "./page.js";
 import { randomKey, recall, remember } from "./memory.js";
-import { send } from "./network.js";
-import { deviceFits, enlargeWindow } from "./device.js";
+import { requestedAt, send } from "./network.js";
+import { deviceFits, enlargeWindow, windowFits } from "./device.js";
 import { runTrial, showFeedback } from "./trial.js";
 import { runQuestions } from "./questions.js";
 
 const REDIRECT_AFTER_MS = 2000;
 const READ_SCORE_MS = 4000;
 let sitting;
+let faultsInARow = 0;
 
 async function enter(fit) {
   // An answer that a reload cut off goes first, with its own time.
@@ -18,9 +19,10 @@ async function enter(fit) {
   if (!recall("browserKey")) remember("browserKey", randomKey());
   const first = await send({
     type: "enter",
-    query: Object.fromEntries(new URLSearchParams(location.search)),
+    query,
     browser_key: recall("browserKey") ?? randomKey(),
-    last_shown: recall("shown"),
+    last_shown: recall("shown")?.step ?? null,
+    late_ms: recall("shown")?.late ?? 0,
     fit,
   });
   sitting = first.sitting;
@@ -35,17 +37,24 @@ async function deliver(message) {
   return next;
 }
 
-// Resolves with the message that ends the screen, or with null if the window cannot be enlarged.
+// Should the page be reloaded, this tells the server whether, and how late, a trial was painted.
+function markShown(screen) {
+  const { step, fixation_ms = 0, feedback } = screen;
+  const resumed = "resumed_at_ms" in screen;
+  if (resumed && recall("shown")?.step === step) return;
+  const due = requestedAt + fixation_ms + (feedback?.ms ?? 0);
+  remember("shown", { step, late: resumed ? 0 : Math.max(performance.now() - due, 0) });
+}
+
+// Resolves with the message that ends the screen.
 async function run(current) {
-  const markShown = () => remember("shown", current.step);
-  const running = "resumed_at_ms" in current;
-  if (!running && ["consent", "trial"].includes(current.screen) && !(await enlargeWindow())) return null;
   if (current.screen === "trial") {
-    const report = await runTrial(current, markShown);
-    markShown();
+    const report = await runTrial(current, () => markShown(current));
+    faultsInARow = report.outcome === "technical_fault" ? faultsInARow + 1 : 0;
+    if (faultsInARow === 1) markShown(current);
     return { type: "answer", ...report };
   }
-  markShown();
+  markShown(current);
   if (current.screen === "questions") return { type: "replies", answers: await runQuestions(current) };
   if (current.screen === "consent") {
     return { type: "consent", agree: (await ask(current.html, texts.agree, texts.decline)) === 0 };
@@ -72,12 +81,23 @@ async function end({ html, score, code, url, redirect }) {
 // A page restored by Back holds a screen and a clock that the server has moved on from.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-let current = await enter(await deviceFits());
-while (current.screen !== "end") {
-  const message = await run(current);
-  const next = message && (await deliver({ ...message, ...sitting, step: current.step, nonce: randomKey() }));
-  if (next?.feedback) await showFeedback(next.feedback);
-  // A refusal means that another tab got there first, so ask where the sitting is now.
-  current = next ?? (await enter(message !== null));
+async function takeStudy() {
+  stage.replaceChildren();
+  let current = await enter(await deviceFits());
+  while (current.screen !== "end") {
+    if (["consent", "trial"].includes(current.screen) && !windowFits()) {
+      current = await enter(await enlargeWindow());
+      continue;
+    }
+    const message = await run(current);
+    // A browser that can show nothing must not race through the rest of the test.
+    if (faultsInARow > 1) return showCard(texts.broken);
+    const next = await deliver({ ...message, ...sitting, step: current.step, nonce: randomKey() });
+    if (next?.feedback) await showFeedback(next.feedback);
+    // A refusal means that another tab got there first, so ask where the sitting is now.
+    current = next ?? (await enter(true));
+  }
+  await end(current);
 }
-await end(current);
+
+takeStudy();

@@ -128,14 +128,15 @@ def test_fault_03_an_answer_made_offline_arrives_with_its_own_time(page, mars_ba
     expect(page.locator("#connection")).to_be_hidden()
 
 
-def test_an_answer_cut_off_by_a_reload_is_sent_afterwards(page, mars_bank):
-    reach_test(page, link_for(open_study("mars-short", block=NO_PRACTICE)))
+def test_an_answer_cut_off_by_leaving_is_sent_on_return_by_a_changed_link(page, mars_bank):
+    link = link_for(open_study("mars-short", block=NO_PRACTICE))
+    reach_test(page, link)
     page.route("**/s/*/", lambda route: route.fulfill(status=503, json={"error": "retry"}))
     choose(page, 1)
     expect(page.get_by_text("Reconnecting")).to_be_visible()
     page.goto("about:blank")
     page.unroute("**/s/*/")
-    page.go_back()
+    page.goto(f"{link}&prolific_token={'new' * 1000}")
     page.wait_for_selector(TRIAL)
     assert [(r.position, r.interrupted) for r in trials()] == [(1, False)]
 
@@ -237,6 +238,27 @@ def test_fault_09_a_broken_image_is_a_technical_fault(page, mars_bank):
     ]
     eventually(lambda: "technical_fault" in latest_sitting().reasons)
     assert Score.objects.get().n_items == 1
+
+
+def test_a_browser_that_shows_no_images_stops_and_goes_on_after_a_reload(page, mars_bank):
+    reach_test(page, link_for(open_study("mars-short", block=NO_PRACTICE)))
+    page.evaluate("() => { Image.prototype.decode = () => Promise.reject(new Error()); }")
+    answer(page)
+    expect(page.get_by_text("The puzzles are not loading")).to_be_visible()
+    page.reload()
+    answer(page)
+    assert [(r.outcome, r.interrupted) for r in trials()] == [
+        ("answered", False),
+        ("technical_fault", False),
+        ("answered", False),
+    ]
+
+
+def test_fault_10_a_browser_too_old_for_the_script_is_told_so(chromium, demo_bank):
+    with chromium.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(link_for(open_study()))
+        expect(page.get_by_text("This device cannot show the puzzles")).to_be_visible()
 
 
 def test_fault_10_a_phone_is_turned_away_and_a_tablet_goes_on(chromium, mars_bank):

@@ -82,8 +82,10 @@ def test_fault_05_reloading_at_20_seconds_leaves_10_at_most(visitor, clock):
 
 def test_fault_05_returning_later_costs_one_trial(visitor, clock):
     clock.advance(3600)
-    screen = visitor.enter().screen
-    assert screen["limit_ms"] == 30_000
+    for _ in range(3):
+        assert "Welcome back" in visitor.enter().screen["html"]
+        clock.advance(3600)
+    assert visitor.send("proceed").screen["limit_ms"] == 30_000
     assert [(r.outcome, r.interrupted, r.correct) for r in trials()] == [("timed_out", True, False)]
     assert sum(r.correct for r in visitor.finish().sitting.responses.filter(scored=True)) == 11
 
@@ -93,6 +95,12 @@ def test_fault_05_a_trial_that_was_never_painted_costs_nothing(visitor, clock):
     clock.advance(3600)
     screen = visitor.enter(last_shown=sent["step"] - 1).screen
     assert (screen["options"], screen["limit_ms"], trials()) == (sent["options"], 30_000, [])
+
+
+def test_fault_09_a_reload_allows_for_a_trial_that_was_painted_late(visitor, clock):
+    clock.advance(1.2 + 40 + 2)
+    screen = visitor.enter(last_shown=visitor.screen["step"], late_ms=40_000).screen
+    assert (screen["resumed_at_ms"], trials()) == (pytest.approx(2000), [])
 
 
 def test_fault_06_the_first_answer_stands(visitor):

@@ -54,7 +54,8 @@ class TwoTabs:
             self.note(message, reply.status)
 
     def reload(self, tab):
-        self.tabs[tab].enter()
+        if self.tabs[tab].enter().screen["screen"] == "instructions":
+            self.tabs[tab].send("proceed")
 
     def delay(self, seconds):
         self.clock.advance(seconds)

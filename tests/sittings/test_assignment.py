@@ -9,6 +9,7 @@ from ninthcell.assessments.domain.presets import preset_spec
 from ninthcell.assessments.domain.sittings.batch import process
 from ninthcell.assessments.domain.sittings.places import release_abandoned
 from ninthcell.assessments.domain.sittings.state import decode_state
+from ninthcell.assessments.domain.spec import to_data
 from ninthcell.assessments.models import Places, Sitting
 from ninthcell.scoring import InputError
 from tests.visitors import Visitor, open_study
@@ -134,3 +135,12 @@ def test_new_items_in_an_adaptive_test_are_stored_and_not_scored(demo_bank):
     sitting = Visitor(open_study(block={"design": design} | NO_PRACTICE)).finish().sitting
     marks = Counter((r.scored, int(r.item.family) > 40) for r in sitting.responses.all())
     assert marks == {(True, False): 10, (False, True): 3}
+
+
+def test_an_adaptive_block_leaves_the_retest_form_whole(mars_bank):
+    forms = to_data(preset_spec("mars-retest"))["blocks"][0] | NO_PRACTICE
+    adaptive = forms | {"name": "more", "design": {"type": "adaptive"}}
+    study = open_study("mars-retest", blocks=[adaptive, forms])
+    sittings = [Visitor(study, "ann", wave).finish().finish() for wave in (1, 2)]
+    met = [family for visitor in sittings for family in families_seen(visitor)]
+    assert len(set(met)) == len(met) == 2 * (18 + 12)

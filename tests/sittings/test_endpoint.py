@@ -84,6 +84,13 @@ def test_a_script_cannot_take_a_studys_places_but_a_classroom_gets_in(server, de
     assert "2001:db8" not in str(list(Sitting.objects.values())) + server.output
 
 
+def test_a_class_that_fills_an_anonymous_study_gets_in(server, demo_bank):
+    study = open_study(waves=[{"places": 60}], recruitment={"source": "anonymous"})
+    for visitor in (Visitor(study, query={}) for _ in range(60)):
+        visitor.receive(request(server, visitor.key, visitor.entry()))
+    assert Sitting.objects.count() == 60
+
+
 def test_an_address_that_only_sends_rubbish_is_slowed_down(monkeypatch):
     limit = limits.IdleLimit()
     for _ in range(limits.IDLE_REQUESTS_A_MINUTE):

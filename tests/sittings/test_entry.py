@@ -147,6 +147,17 @@ def test_fault_10_a_consented_person_on_a_phone_sees_no_trial_and_no_code():
     assert Sitting.objects.get().status == "active"
 
 
+def test_someone_turned_away_can_come_back_with_a_new_submission():
+    study = open_study()
+    Visitor(study, "ann").enter(fit=False)
+    again = Visitor(
+        study, query=prolific_query("ann") | {"SESSION_ID": "new", "STUDY_ID": "top-up"}
+    )
+    sitting = again.finish().sitting
+    assert (sitting.submission_id, sitting.recruiter_study_id) == ("new", "top-up")
+    assert Sitting.objects.count() == 1
+
+
 def test_each_ending_has_its_own_code():
     study = open_study()
     codes = spec_of(study).recruitment

@@ -121,7 +121,7 @@ _RECRUITMENT = [
             Setting(
                 "recruitment.arrivals_per_address",
                 "Arrivals an hour from one network",
-                "Keeps one machine from filling the study. 0 is half the places, from 40 to 200. "
+                "Keeps one machine from filling the study. 0 sets it from the number of places. "
                 "Raise it for a large class on one network.",
                 zero="Automatic",
             ),

@@ -3,7 +3,7 @@
 import hmac
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -12,7 +12,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from ninthcell.assessments.domain.recruiters import LinkError
 from ninthcell.assessments.domain.sittings import screens
 from ninthcell.assessments.domain.sittings.changes import Changes
-from ninthcell.assessments.domain.sittings.entry import REAL, Arrival, admit, read_link
+from ninthcell.assessments.domain.sittings.entry import Arrival, MayArrive, admit, read_link
 from ninthcell.assessments.domain.sittings.flow import Flow
 from ninthcell.assessments.domain.sittings.live import LiveWave, live_wave
 from ninthcell.assessments.domain.sittings.messages import (
@@ -29,8 +29,7 @@ logger = logging.getLogger(__name__)
 class Request(NamedTuple):
     wave_key: str
     message: Incoming
-    may_arrive: Callable[[LiveWave, str], bool] = lambda wave, token: True
-    """The rate limit, asked before a real person's sitting is made."""
+    may_arrive: MayArrive = lambda wave, token: True
 
 
 def refusal(status: int, reason: str) -> Reply:
@@ -102,12 +101,10 @@ def _enter(wave: LiveWave, request: Request, arrival: Arrival, changes: Changes)
     message = request.message
     assert isinstance(message, Enter)
     is_new = arrival.token not in changes.records
-    if is_new and arrival.kind == REAL and not request.may_arrive(wave, arrival.token):
-        raise LinkError("crowded")
-    record = admit(wave, arrival, message, changes)
+    record = admit(wave, arrival, message, changes, request.may_arrive)
     if not message.fit and record.state.stage != "end":
         return _show(screens.unfit_screen(record, wave), is_new)
-    used_ms = Flow(record, wave, changes).resume(message.last_shown)
+    used_ms = Flow(record, wave, changes).resume(message.last_shown, message.late_ms)
     screen = screens.screen_of(record, wave, used_ms)
     screen["sitting"] = {"token": record.token, "secret": record.state.secret}
     screen["reference"] = record.participant

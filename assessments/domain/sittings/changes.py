@@ -40,6 +40,12 @@ class Changes:
         }
         self.touch(record, wave)
 
+    def rename(self, record: Record, **ids: str) -> None:
+        if record.id is None:
+            self._arrivals[record.token] |= ids
+        else:
+            Sitting.objects.filter(pk=record.id).update(**ids)
+
     def touch(self, record: Record, wave: LiveWave) -> None:
         self._changed[record.token] = record, wave
 

@@ -1,6 +1,7 @@
 """Who a link names, and whether they may start or resume."""
 
 import hmac
+from collections.abc import Callable
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -17,12 +18,17 @@ Status = Sitting.Status
 REAL = Sitting.Kind.REAL.value
 
 
+MayArrive = Callable[[LiveWave, str], bool]
+"""The rate limit, given the token of someone who would otherwise be admitted."""
+
+
 class Arrival(NamedTuple):
     kind: str
     identity: Identity
     participant: str
     token: str
     secret: str
+    has_personal_link: bool
 
 
 def pseudonym(study: Study, kind: str, person: str) -> str:
@@ -37,7 +43,8 @@ def read_link(wave: LiveWave, message: Enter) -> Arrival:
     kind = REAL if signed is None else kind_of_pass(study.secret, signed)
     identity = identify(recruitment, message.query) if kind == REAL else Identity()
     secret = identity.submission_id or message.browser_key
-    if recruitment.source == "personal" and identity.recruiter_id:
+    personal = recruitment.source == "personal" and bool(identity.recruiter_id)
+    if personal:
         secret = identity.recruiter_id
         invitation = Invitation.objects.filter(wave_id=wave.id, code=secret).first()
         if invitation is None:
@@ -46,10 +53,14 @@ def read_link(wave: LiveWave, message: Enter) -> Arrival:
     # The space cannot occur in a recruiter's id, so nobody's id can name an anonymous person.
     participant = pseudonym(study, kind, identity.recruiter_id or f" {message.browser_key}")
     token = _keyed(study, "token", str(wave.number), participant)[:32]
-    return Arrival(kind, identity, participant, token, _keyed(study, "secret", secret)[:32])
+    return Arrival(
+        kind, identity, participant, token, _keyed(study, "secret", secret)[:32], personal
+    )
 
 
-def admit(wave: LiveWave, arrival: Arrival, message: Enter, changes: Changes) -> Record:
+def admit(
+    wave: LiveWave, arrival: Arrival, message: Enter, changes: Changes, may_arrive: MayArrive
+) -> Record:
     """The person's sitting, which is made if there is none."""
     record = changes.records.get(arrival.token)
     status = Status.ARRIVED.value if message.fit else Status.UNFIT.value
@@ -57,6 +68,10 @@ def admit(wave: LiveWave, arrival: Arrival, message: Enter, changes: Changes) ->
         check_open(wave, arrival.kind, changes)
         if arrival.kind == REAL:
             _check_invited(wave, arrival)
+            # Where people are invited by name, a script has no ids to take places with.
+            is_public = wave.rules.audience == "anyone" and not arrival.has_personal_link
+            if is_public and not may_arrive(wave, arrival.token):
+                raise LinkError("crowded")
         identity, state = arrival.identity, State(arrival.secret)
         person = (arrival.participant, identity.recruiter_id)
         record = Record(None, arrival.token, wave.id, arrival.kind, *person, status, 0, state)
@@ -70,13 +85,15 @@ def admit(wave: LiveWave, arrival: Arrival, message: Enter, changes: Changes) ->
         return record
     before_consent = record.status in (Status.ARRIVED, Status.UNFIT)
     same_secret = hmac.compare_digest(record.state.secret, arrival.secret)
-    # Where only the browser holds a secret, someone turned away must be able to change device.
-    if not same_secret and (arrival.identity.submission_id or not before_consent):
+    if not (same_secret or before_consent):
         raise LinkError("already_started")
+    # Before consent there is nothing to protect, and someone who was turned away may come back
+    # on another device or with a new submission.
+    if not same_secret:
+        record.state.secret = arrival.secret
+        changes.rename(record, **arrival.identity._asdict())
     if before_consent and (record.status != status or not same_secret):
         record.status = status
-        if not same_secret:
-            record.state.secret = arrival.secret
         changes.touch(record, wave)
     return record
 

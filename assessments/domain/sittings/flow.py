@@ -47,7 +47,7 @@ class Flow:
         self._advance(message.nonce)
         return True
 
-    def resume(self, last_shown: int | None) -> float:
+    def resume(self, last_shown: int | None, late_ms: float) -> float:
         """Milliseconds that the current trial has used. One whose time has run out is ended."""
         state = self.state
         if state.stage != "test":
@@ -56,11 +56,13 @@ class Flow:
             self.restart_clock()
             return 0.0
         block = self._test_block()
-        used_ms = max(self.changes.now - state.clock_from, 0.001) * 1000
+        since_sent_ms = (self.changes.now - state.clock_from) * 1000
+        used_ms = max(since_sent_ms - (late_ms if last_shown == state.step else 0), 1.0)
         if used_ms < block.spec.limit_ms:
             return used_ms
-        self._answer(Answer("", "", state.step, "", "timed_out", resumed=True))
-        state.feedback = None
+        self._end_trial(block, Answer("", "", state.step, "", "timed_out", resumed=True))
+        # The next trial waits for a click, so that no run of reloads can use up trials unseen.
+        state.stage, state.feedback = "ready", None
         self._advance("")
         return 0.0
 
@@ -143,19 +145,27 @@ class Flow:
         self._begin_block(self.state.block + 1)
 
     def _answer(self, message: Answer) -> None:
-        state, block = self.state, self._test_block()
+        block = self._test_block()
+        correct = self._end_trial(block, message)
+        if self.state.stage == "practice":
+            self.state.feedback = correct
+            self._next_practice(block, repeat=correct is False)
+        else:
+            self.state.feedback = correct if block.spec.feedback else None
+            self._next_trial(block)
+
+    def _end_trial(self, block: LiveTest, message: Answer) -> bool | None:
         row = response_row(self.record, self.wave, block, message, self.changes.now)
         self.changes.responses.append(row)
-        if state.stage == "practice":
-            state.feedback = row["correct"]
-            self._next_practice(block, repeat=row["correct"] is False)
-            return
-        state.feedback = row["correct"] if block.spec.feedback else None
-        test = state.tests[block.name]
-        test.correct.append(row["correct"])
-        if row["correct"] is not None:
-            test.seconds += (block.spec.limit_ms if row["rt_ms"] is None else row["rt_ms"]) / 1000
-        self._next_trial(block)
+        correct: bool | None = row["correct"]
+        if self.state.stage == "test":
+            test = self.state.tests[block.name]
+            test.correct.append(correct)
+            if correct is not None:
+                test.seconds += (
+                    block.spec.limit_ms if row["rt_ms"] is None else row["rt_ms"]
+                ) / 1000
+        return correct
 
     def _next_practice(self, block: LiveTest, repeat: bool) -> None:
         state = self.state
@@ -187,7 +197,7 @@ class Flow:
         for other in self.wave.tests:
             if other is not block and other.spec.bank == block.spec.bank:
                 test = self.state.tests[other.name]
-                barred += [other.items[label].family for label in test.plan or test.seen]
+                barred += [other.items[label].family for label in test.seen]
         return barred
 
     def _shuffle_options(self, block: LiveTest) -> None:

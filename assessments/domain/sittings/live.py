@@ -7,7 +7,7 @@ import msgspec
 from django.db import connection
 
 from ninthcell.assessments.domain.bank_store import data_uris, item_table
-from ninthcell.assessments.domain.designs import Design, build_design
+from ninthcell.assessments.domain.designs import Design, build_designs
 from ninthcell.assessments.domain.spec import Questionnaire, StudySpec, TimedTest, WaveSpec
 from ninthcell.assessments.domain.studies import spec_of
 from ninthcell.assessments.domain.texts import PAGES, fill, to_html
@@ -60,7 +60,7 @@ def live_wave(key: str) -> LiveWave | None:
 def _build(key: str, revision: int) -> LiveWave:
     wave = Wave.objects.select_related("study").get(key=key)
     spec = spec_of(wave.study)
-    blocks = [_live_test(wave.study, b) if isinstance(b, TimedTest) else b for b in spec.blocks]
+    tests = _live_tests(wave.study, spec)
     filled = {
         name: fill(text, **_constants(spec))
         for name, text in msgspec.structs.asdict(spec.texts).items()
@@ -71,21 +71,26 @@ def _build(key: str, revision: int) -> LiveWave:
         study=wave.study,
         spec=spec,
         rules=spec.waves[wave.number - 1],
-        blocks=blocks,
-        tests=[block for block in blocks if isinstance(block, LiveTest)],
+        blocks=[tests[b.name] if isinstance(b, TimedTest) else b for b in spec.blocks],
+        tests=list(tests.values()),
         texts={name: to_html(text) if name in PAGES else text for name, text in filled.items()},
     )
 
 
-def _live_test(study: Study, block: TimedTest) -> LiveTest:
-    pinned = study.block_banks.get(block=block.name)
-    items = list(pinned.bank.items.order_by("id"))
-    return LiveTest(
-        spec=block,
-        design=build_design(block, item_table(pinned.bank, pinned.parameter_set)),
-        items={item.label: item for item in items if not item.practice},
-        practice=[item for item in items if item.practice and block.practice],
-    )
+def _live_tests(study: Study, spec: StudySpec) -> dict[str, LiveTest]:
+    pinned = {entry.block: entry for entry in study.block_banks.all()}
+    tables = {name: item_table(entry.bank, entry.parameter_set) for name, entry in pinned.items()}
+    designs = build_designs(spec.tests, tables)
+    tests = {}
+    for block in spec.tests:
+        items = list(pinned[block.name].bank.items.order_by("id"))
+        tests[block.name] = LiveTest(
+            spec=block,
+            design=designs[block.name],
+            items={item.label: item for item in items if not item.practice},
+            practice=[item for item in items if item.practice and block.practice],
+        )
+    return tests
 
 
 def _constants(spec: StudySpec) -> dict[str, object]:

@@ -25,6 +25,8 @@ class Enter(Message, frozen=True):
     fit: bool = True
     last_shown: Annotated[int, Meta(ge=0)] | None = None
     """The last step that this browser painted, if it remembers one."""
+    late_ms: Milliseconds = 0.0
+    """How long after it was due that step was painted, as on a slow network."""
     true_theta: Annotated[float, Meta(ge=-10, le=10)] | None = None
     """Kept for simulated people only."""
 

@@ -78,7 +78,7 @@ def _trial(state: State, block: LiveTest, used_ms: float) -> Screen:
 
 def _instructions(state: State, wave: LiveWave, block: LiveTest) -> Screen:
     texts = wave.spec.texts
-    markdown = texts.ready
+    markdown = texts.interrupted if state.tests[block.name].seen else texts.ready
     if state.stage == "instructions":
         markdown = block.spec.instructions or texts.instructions
         if wave.spec.bonus.maximum and block is wave.tests[0]:
