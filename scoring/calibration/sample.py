@@ -90,6 +90,11 @@ def prepare(
         stratum = group
         population = Population(levels, np.empty((len(levels), 0)), int(levels[-1]) + 1)
     patterns = Patterns.of(trials.person, trials.item, trials.right, len(trials.item_ids), stratum)
+    if not patterns.counts.all(axis=1).any():
+        raise InputError(
+            "No item has both right and wrong answers, so there is nothing to calibrate. "
+            "Check the key."
+        )
     return Sample(
         everything,
         reasons,

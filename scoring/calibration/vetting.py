@@ -12,12 +12,14 @@ from ninthcell.scoring.irt import Bools, Floats, Ints
 from ninthcell.scoring.tables import listing
 
 FEW_RESPONSES, FEW_PEOPLE, FEW_ANCHORS = 30, 100, 5
-_REVERSED_Z = -2.5
+_REVERSED_Z, _LEAST_CORRELATION = -2.5, 0.05
 
 Notes = dict[str, Bools]
 """A note for `items.csv`, and the items that it marks."""
 
 _MESSAGES = {
+    "unrelated": "The responses hardly correlate, so they measure no common ability ({items}). "
+    "Check the key, and that each row has the right person and item.",
     "all right": "Everyone was right on {items}. The data put no limit on how easy that is: ML "
     "gives such an item no weight, and the other methods rest on the prior.",
     "all wrong": "Everyone was wrong on {items}. Check the key. The data put no limit on how hard "
@@ -45,8 +47,10 @@ def note_warnings(notes: Notes, item_ids: tuple[str, ...]) -> Iterator[str]:
 def item_notes(sample: Sample) -> Notes:
     wrong, right = sample.patterns.counts.T
     estimated = ~sample.anchored
+    correlations, varies = rest_correlations(sample), wrong * right > 0
     return {
-        "reversed": rest_correlations(sample) * np.sqrt(wrong + right) < _REVERSED_Z,
+        "unrelated": varies & (np.median(correlations[varies]) < _LEAST_CORRELATION),
+        "reversed": correlations * np.sqrt(wrong + right) < _REVERSED_Z,
         "all right": estimated & (wrong == 0),
         "all wrong": estimated & (right == 0),
         "few responses": estimated & (wrong + right < FEW_RESPONSES),

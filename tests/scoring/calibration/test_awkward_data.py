@@ -89,6 +89,16 @@ def test_too_little_data_is_refused(shape):
         calibrate(study(*shape).responses)
 
 
+def test_responses_that_never_vary_are_refused():
+    with pytest.raises(InputError, match="No item has both right and wrong answers"):
+        calibrate(study().responses.assign(correct=1), method="ml")
+
+
+def test_random_responses_are_pointed_out():
+    noise = np.random.default_rng(0).integers(0, 2, 4000)
+    assert "hardly correlate" in calibrate(study().responses.assign(correct=noise)).warnings[0]
+
+
 def test_little_data_is_pointed_out():
     warnings = " ".join(calibrate(study(20, 6).responses).warnings)
     assert "fewer than 30 responses to 6 items" in warnings
@@ -177,6 +187,8 @@ def test_one_chain_is_refused():
 
 
 def test_too_many_items_are_refused():
-    responses = pd.DataFrame({"id": np.arange(6100) % 50, "item": np.arange(6100) // 2, "resp": 1})
+    responses = pd.DataFrame(
+        {"id": np.arange(6100) % 50, "item": np.arange(6100) // 2, "resp": np.arange(6100) % 2}
+    )
     with pytest.raises(InputError, match="at most 3,000"):
         calibrate(responses)
