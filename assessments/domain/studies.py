@@ -144,6 +144,8 @@ def set_status(study: Study, status: str, user: User | None) -> None:
     lock(study)
     if status == Study.Status.DRAFT or (status != Study.Status.OPEN and not study.opened_at):
         raise InputError("A draft can only be opened, and an opened study cannot become a draft.")
+    if status == Study.Status.OPEN:
+        _refuse_borrowed_credit(study)
     study.status = status
     study.opened_at = study.opened_at or timezone.now()
     _save(study, "status", "opened_at")
@@ -224,6 +226,18 @@ def _with_codes(spec: StudySpec) -> StudySpec:
     codes = {name: getattr(spec.recruitment, name) or code() for name in _CODES}
     recruitment = replace(spec.recruitment, **codes)
     return replace(spec, recruitment=recruitment, waves=[spec.waves[0], *later])
+
+
+def _refuse_borrowed_credit(study: Study) -> None:
+    """At SONA and Connect the address says which study credits a person, and copies keep it."""
+    recruitment = spec_of(study).recruitment
+    others = Study.objects.exclude(pk=study.pk).exclude(opened_at=None)
+    same = others.filter(spec__recruitment__completion_url=recruitment.completion_url)
+    if recruitment.source in ("sona", "connect") and not study.opened_at and same.exists():
+        raise InputError(
+            "Another study here has the same completion address, and would get the credit. "
+            "Set this study's own."
+        )
 
 
 def _attach_banks(study: Study, spec: StudySpec, user: User | None) -> None:

@@ -108,10 +108,11 @@ def _load_page(key: str) -> Page | None:
 
 async def _read(receive: Receive) -> bytes | None:
     """The body, or None as soon as it is known to be too large."""
-    body: bytes = b""
+    body = b""
     while True:
         event = await receive()
-        body += event.get("body", b"")
+        part: bytes = event.get("body", b"")
+        body += part
         if len(body) > MAX_MESSAGE_BYTES:
             return None
         if not event.get("more_body"):

@@ -13,20 +13,20 @@ from kombu.utils.json import dumps
 _POLL_SECONDS = 0.1
 
 
-class FolderChannel(filesystem.Channel):  # type: ignore[misc]
+class FolderChannel(filesystem.Channel):
     """Kombu's own channel can read a message or a routing table that is half written."""
 
     # Routing is fixed, so each process keeps its table in memory.
     supports_fanout = False
-    get_table = virtual.Channel.get_table
+    get_table = virtual.Channel.get_table  # type: ignore[assignment]
 
-    def _put(self, queue: str, payload: object, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: object, **kwargs: Any) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out) / f"{time_ns()}_{uuid4()}"
         draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")
 
 
-class FolderTransport(filesystem.Transport):  # type: ignore[misc]
+class FolderTransport(filesystem.Transport):
     Channel = FolderChannel
 
 

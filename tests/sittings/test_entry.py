@@ -5,8 +5,9 @@ import pytest
 from ninthcell.assessments.domain import recruiters
 from ninthcell.assessments.domain.scores import score_pending
 from ninthcell.assessments.domain.sittings.batch import process
-from ninthcell.assessments.domain.studies import set_status, spec_of
+from ninthcell.assessments.domain.studies import copy_study, set_status, spec_of
 from ninthcell.assessments.models import Invitation, Places, Sitting
+from ninthcell.scoring import InputError
 from tests.visitors import Visitor, open_study, prolific_query
 
 pytestmark = pytest.mark.usefixtures("demo_bank")
@@ -65,6 +66,12 @@ def test_a_sona_code_belongs_to_the_browser_that_consented():
     assert phone.post(phone.message("proceed", step=1)) == 403
     assert "already started" in turned_away(Visitor(study, query={"id": "1234"}))
     assert laptop.finish().screen["url"] == SONA_URL.replace("{id}", "1234")
+
+
+def test_a_copy_cannot_open_with_the_originals_sona_credit():
+    study = open_study(recruitment={"source": "sona", "completion_url": SONA_URL})
+    with pytest.raises(InputError, match="same completion address"):
+        set_status(copy_study(study, "copy", None), "open", None)
 
 
 def test_only_the_researchers_address_is_redirected_to():

@@ -1,0 +1,69 @@
+"""What each release stored must open, migrate and rescore in this one."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.servers import fresh_environment, ninthcell
+from tests.shared import REPOSITORY
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/backup.zip"))
+
+RESCORE = """
+from ninthcell.startup import load_django
+load_django()
+from ninthcell.assessments.domain import scores, studies
+from ninthcell.assessments.models import Score, Sitting
+Score.objects.update(theta=None, n_correct=0)
+studies.request_scoring(Sitting.objects.all())
+scores.score_pending()
+"""
+
+FINISH = """
+from ninthcell.assessments.domain.sittings.state import decode_state
+from tests.visitors import Visitor
+unfinished = list(Sitting.objects.exclude(status="finished"))
+assert unfinished
+for sitting in unfinished:
+    state, visitor = decode_state(sitting.state), Visitor(sitting.study)
+    visitor.credentials = {"token": sitting.token, "secret": state.secret}
+    visitor.screen = {"step": state.step}
+    visitor.send("answer", outcome="timed_out")
+    while visitor.screen["screen"] != "end":
+        visitor.answer() if visitor.screen["screen"] == "trial" else visitor.send("proceed")
+    assert visitor.sitting.n_trials == 6
+"""
+
+
+def python(script, environment):
+    subprocess.run([sys.executable, "-c", script], env=environment, cwd=REPOSITORY, check=True)
+
+
+def test_a_release_is_stored():
+    assert RELEASES
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("source", ["data folder", "backup", "backup into PostgreSQL"])
+def test_stored_data_opens_rescores_and_resumes(release, source, tmp_path, request):
+    environment = fresh_environment(tmp_path / "data")
+    if "PostgreSQL" in source:
+        environment["DATABASE_URL"] = request.getfixturevalue("postgres_url")
+    if source == "data folder":
+        shutil.copytree(release / "data", tmp_path / "data")
+    else:
+        ninthcell("restore", release / "backup.zip", environment=environment)
+    python(RESCORE, environment)
+    ninthcell("export", "stored", "--simulated", "--out", tmp_path / "out", environment=environment)
+
+    for table in ("scores", "responses"):
+        [path] = (tmp_path / "out" / "data").glob(f"*{table}_data.csv")
+        # Plausible values are random draws.
+        then = pd.read_csv(release / f"{table}.csv").filter(regex=r"^(?!pv\d)")
+        assert len(then) >= 20
+        pd.testing.assert_frame_equal(pd.read_csv(path)[then.columns], then, atol=1e-4)
+    python(RESCORE + FINISH, environment)
