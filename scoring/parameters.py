@@ -47,25 +47,27 @@ def read_parameters(source: Source, *, scaling: float = 1.0) -> pd.DataFrame:
     convention = _convention(table)
     if table.empty:
         raise InputError(f"{source_name(table)} has no items.")
-    id_column = tables.require_column(table, *_ID_NAMES)
-    ids = tables.texts(table, id_column)
-    refuse_rows(table, pd.Index(ids).duplicated(), id_column, "a duplicate of an earlier row.")
+    id_column, ids = _ids(table)
     columns: dict[str, object] = {"item_id": ids}
     columns |= zip(PARAMETERS, _convert(table, convention, scaling), strict=True)
     for name in ERRORS:
         if column := find_column(table, name):
             columns[name] = errors = np.nan_to_num(tables.numbers(table, column, blank=True))
             refuse_rows(table, (errors < 0) | (errors > 10), column, "but it must be from 0 to 10.")
-    others = table.drop(columns=id_column)
-    family = find_column(others, *_FAMILY_NAMES)
-    if family:
-        families = np.where(tables.blanks(table, family), ids, others[family])
-        columns["family"] = families.tolist()
-    taken = {family, tables.ROW_NAMES, *(find_column(table, name) for name in _ALL_NAMES + ERRORS)}
-    for column in others.columns:
-        if column not in taken:
-            columns.setdefault(tables.normalise(column) or column, _other_column(table, column))
+    for name, values in _features(table, id_column, ids).items():
+        columns.setdefault(name, values)
     return pd.DataFrame(columns)
+
+
+def with_features(parameters: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """`parameters` with the columns that only `source` has, such as `family`. It gives no curve."""
+    table = tables.read_table(source, expect=_ID_NAMES + _FAMILY_NAMES)
+    id_column, ids = _ids(table)
+    features = pd.DataFrame(_features(table, id_column, ids), index=ids)
+    wanted = parameters["item_id"]
+    if len(lacking := wanted[~wanted.isin(ids)]):
+        raise InputError(f"{source_name(table)} has no row for the items {listing(lacking)}.")
+    return parameters.join(features.drop(columns=parameters.columns, errors="ignore"), "item_id")
 
 
 def to_items(frame: pd.DataFrame) -> Items:
@@ -87,6 +89,26 @@ def to_catr(frame: pd.DataFrame, *, scaling: float = 1.0) -> pd.DataFrame:
     difficulty = items.beta / np.where(items.alpha == 0, np.nan, items.alpha)
     columns = {"a": items.alpha / scaling, "b": difficulty, "c": items.gamma, "d": 1 - items.psi}
     return pd.DataFrame({"item_id": items.ids, **columns})
+
+
+def _ids(table: pd.DataFrame) -> tuple[str, list[str]]:
+    column = tables.require_column(table, *_ID_NAMES)
+    ids = tables.texts(table, column)
+    refuse_rows(table, pd.Index(ids).duplicated(), column, "a duplicate of an earlier row.")
+    return column, ids
+
+
+def _features(table: pd.DataFrame, id_column: str, ids: list[str]) -> dict[str, object]:
+    """`family`, and every other column that is no part of the curve."""
+    others = table.drop(columns=id_column)
+    features: dict[str, object] = {}
+    if family := find_column(others, *_FAMILY_NAMES):
+        features["family"] = np.where(tables.blanks(table, family), ids, others[family]).tolist()
+    taken = {family, tables.ROW_NAMES, *(find_column(table, name) for name in _ALL_NAMES + ERRORS)}
+    for column in others.columns:
+        if column not in taken:
+            features.setdefault(tables.normalise(column) or column, _other_column(table, column))
+    return features
 
 
 def _convention(table: pd.DataFrame) -> tuple[str, ...]:

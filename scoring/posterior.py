@@ -10,29 +10,33 @@ from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from ninthcell.scoring.irt import Floats, Ints, Items
 from ninthcell.scoring.progress import Progress, silent
 
-_FIRST_STEP, _FINEST_STEP = 0.3, 0.005
+_FIRST_STEPS = {1: 0.3, 30: 0.15, 130: 0.075}
+"""By the fewest items: longer tests give narrower posteriors, so they start on finer grids."""
+_FINEST_STEP = 0.005
 _FIRST_LIMIT, _WIDEST_LIMIT = 5.4, 40.0
-_SHORTEST_ON_GRID = (1, 30, 130)
 _DENSE_FROM = 8
 _SUMS = 6
 _MOST_SINC_POINTS = 600
 _MOST_RIPPLE = 2e-3
 _MOST_EDGE_DENSITY = 1e-5
 _STEEPEST_PER_STEP = 2.0
-_BLOCK_CELLS = 50_000
+_BLOCK_CELLS = 70_000
 """Grid points × people worked on at once, which keeps the arrays in the processor's cache."""
+
+Codes = NDArray[np.int32]
 
 
 class Patterns(NamedTuple):
     """Response patterns, each a run of `codes`: 2 × the item's position + 1 if right."""
 
-    codes: NDArray[np.int32]
+    codes: Codes
     starts: Ints
     lengths: Ints
 
@@ -114,12 +118,11 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _first_grids(lengths: Ints) -> dict[Grid, list[Ints]]:
-    """Longer tests give narrower posteriors, so they start on finer grids."""
     by_length = np.argsort(lengths, kind="stable")
-    groups = np.split(by_length, np.searchsorted(lengths[by_length], _SHORTEST_ON_GRID))[1:]
+    groups = np.split(by_length, np.searchsorted(lengths[by_length], list(_FIRST_STEPS)))[1:]
     return {
-        Grid(_FIRST_STEP / 2**level, _FIRST_LIMIT): [rows]
-        for level, rows in enumerate(groups)
+        Grid(step, _FIRST_LIMIT): [rows]
+        for step, rows in zip(_FIRST_STEPS.values(), groups, strict=True)
         if len(rows)
     }
 
@@ -138,28 +141,51 @@ def _log_likelihoods(items: Items, grid: Grid) -> Floats:
 
 def _densities(patterns: Patterns, block: Ints, table: Floats, grid: Grid) -> Floats:
     """Unnormalised posteriors: a row for each point and a column for each person."""
-    lengths = patterns.lengths[block]
-    slots = np.arange(lengths.max())[:, None]
-    codes = patterns.codes.take(patterns.starts[block] + slots, mode="clip").astype(np.intp)
-    if lengths.min() < len(slots):
-        codes[slots >= lengths] = len(table) - 1
-    total: Floats = np.subtract(_sum_rows(table, codes), grid.theta[:, None] ** 2 / 2, order="C")
+    codes = _padded(patterns, block, len(table) - 1)
+    total = _log_posteriors(table, codes, -(grid.theta**2) / 2)
     total -= total.max(axis=0)
     return np.exp(total, out=total)
 
 
-def _sum_rows(table: Floats, codes: Ints) -> Floats:
-    """`table[codes].sum(axis=0).T`, as a matrix product when people took much of the bank."""
-    length, people = codes.shape
+def _padded(patterns: Patterns, block: Ints, padding: int) -> Codes:
+    """A row for each person."""
+    starts, lengths = patterns.starts[block], patterns.lengths[block]
+    longest = int(lengths.max())
+    if lengths.min() == longest:
+        return sliding_window_view(patterns.codes, longest)[starts]
+    slots = np.arange(longest)
+    codes = patterns.codes.take(starts[:, None] + slots, mode="clip")
+    codes[slots >= lengths[:, None]] = padding
+    return codes
+
+
+def _log_posteriors(table: Floats, codes: Codes, log_prior: Floats) -> Floats:
+    """`(log_prior + table[codes].sum(axis=1)).T`, in the cheapest way that the design allows."""
+    people, length = codes.shape
+    all_wrong = codes[0] & ~1
+    total: Floats
+    # The last person alone shows, at no cost, that most blocks are not of one form.
+    if _same_items(codes[-1], all_wrong) and _same_items(codes, all_wrong):
+        gains = table.take(all_wrong + 1, axis=0, mode="clip") - table[all_wrong]
+        total = gains.T @ (codes & 1).astype(np.float64).T
+        total += (log_prior + table[all_wrong].sum(axis=0))[:, None]
+        return total
     if _DENSE_FROM * length > len(table):
-        taken = np.zeros((len(table), people))
-        np.add.at(taken.reshape(-1), (codes * people + np.arange(people)).ravel(), 1.0)
-        return table.T @ taken
-    total: Floats = table.take(codes[0], axis=0)
+        taken = np.zeros((people, len(table)))
+        np.add.at(taken.reshape(-1), (codes + len(table) * np.arange(people)[:, None]).ravel(), 1.0)
+        total = table.T @ taken.T
+        total += log_prior[:, None]
+        return total
+    slots = codes.T.astype(np.intp, order="C")
+    total = table.take(slots[0], axis=0)
     term = np.empty_like(total)
-    for slot in codes[1:]:
+    for slot in slots[1:]:
         total += table.take(slot, axis=0, out=term, mode="clip")
-    return total.T
+    return np.add(total.T, log_prior[:, None], order="C")
+
+
+def _same_items(codes: Codes, all_wrong: Codes) -> bool:
+    return bool((codes ^ all_wrong).max() <= 1)
 
 
 def _settle(

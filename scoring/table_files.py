@@ -98,6 +98,8 @@ def _read_csv(file: IO[bytes], size: int, request: Request) -> Cells:
     if size > len(start) and len(rows) > 1:
         rows = rows[:-1]  # The sample may end within a row.
     header = find_header(rows, request.expect, optional=request.header_optional)
+    if header is None and re.search(r"\w", sample):
+        raise InputError(f"{request.source} is not a table: its first line is too long.")
     if header is None:
         raise InputError(f"{request.source} is empty.")
     request.limits.check_shape(request.source, 0, len(header.names))

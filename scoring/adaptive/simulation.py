@@ -42,6 +42,7 @@ def simulate(
     name: str = "",
     costs: Costs | None = None,
     parameter_error: bool = False,
+    item_features: Source | None = None,
     responses: Source | None = None,
     scaling: float = 1.0,
     seed: int = 0,
@@ -50,12 +51,13 @@ def simulate(
     """Give `design` to people whose θ are the quantiles of N(0, 1), and score them as `score` does.
 
     With `parameter_error`, answers follow parameters that differ from the given ones by `alpha_se`
-    and `beta_se`. `responses` supplies expected times, and `scaling` is catR's D.
+    and `beta_se`. `item_features` supplies templates, `responses` expected times, and `scaling`
+    is catR's D.
     """
     if not 2 <= participants <= MAX_PARTICIPANTS:
         raise InputError(f"Simulate from 2 to {MAX_PARTICIPANTS:,} people, not {participants:,}.")
     costs = checked(Costs, costs or Costs())
-    bank = read_bank(parameters, responses, scaling)
+    bank = read_bank(parameters, responses, scaling, item_features)
     table = pd.concat([bank.calibrated, bank.new], ignore_index=True)
     # A new item is taken to last as long as the average calibrated one.
     table.loc[len(bank.calibrated) :, "seconds"] = bank.calibrated["seconds"].mean()
@@ -129,7 +131,9 @@ def _forms(design: Design, items: Items) -> list[Ints]:
 def _read_forms(source: Source) -> dict[str, list[str]]:
     table = tables.read_table(source, expect=("form", "item_id"))
     ids = tables.texts(table, tables.require_column(table, "item_id"))
-    names = tables.texts(table, tables.require_column(table, "form"))
+    form = tables.require_column(table, "form")
+    tables.refuse_rows(table, tables.blanks(table, form), form, "but every item needs a form.")
+    names = tables.texts(table, form)
     forms: dict[str, list[str]] = {}
     for name, item in zip(names, ids, strict=True):
         forms.setdefault(name, []).append(item)

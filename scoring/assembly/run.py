@@ -24,6 +24,7 @@ def assemble(
     *,
     forms: int,
     length: int,
+    item_features: Source | None = None,
     responses: Source | None = None,
     scaling: float = 1.0,
     progress: Progress = silent,
@@ -31,13 +32,13 @@ def assemble(
 ) -> Assembly:
     """The `forms` forms of `length` items that have the most information.
 
-    `constraints` are the other fields of `Specification`. `responses` supplies expected times,
-    and `scaling` is catR's D. Raises InputError, naming the constraints in conflict, if there are
-    no such forms.
+    `constraints` are the other fields of `Specification`. `item_features` supplies templates and
+    features, `responses` expected times, and `scaling` is catR's D. Raises InputError, naming the
+    constraints in conflict, if there are no such forms.
     """
     asked = checked(Specification, {"forms": forms, "length": length, **constraints})
     clock = Clock(asked.time_limit, progress)
-    bank = read_bank(parameters, responses, scaling)
+    bank = read_bank(parameters, responses, scaling, item_features)
     items = to_items(bank.calibrated)
     if asked.forms * asked.length > len(items):
         raise InputError(

@@ -1,5 +1,8 @@
 """The `ninthcell` command. A subcommand's module loads only when that subcommand runs."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -36,6 +39,18 @@ SUBCOMMANDS = {
 }
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """What imports create lives on. Searching it for garbage, now and at exit, only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+        gc.enable()
+
+
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(SUBCOMMANDS)
@@ -43,9 +58,10 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUBCOMMANDS:
             return None
-        if SUBCOMMANDS[cmd_name].uses_database:
-            import_module("ninthcell.startup").load_django()
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        with _collector_paused():
+            if SUBCOMMANDS[cmd_name].uses_database:
+                import_module("ninthcell.startup").load_django()
+            command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

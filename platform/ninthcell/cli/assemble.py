@@ -6,7 +6,8 @@ from typing import Any
 import click
 import msgspec
 
-from ninthcell.cli.design_options import bank_options, refuse_overwriting
+from ninthcell.cli.design_options import bank_options
+from ninthcell.cli.outputs import refuse_overwriting
 from ninthcell.cli.progress import progress_bar
 from ninthcell.scoring.assembly import FeatureCount, Specification, assemble
 from ninthcell.scoring.assembly.result import FILES
@@ -81,7 +82,7 @@ def command(
     Writes forms.csv, assembly.json and report.html. No form has two clones of one template, and no
     item is in two forms. Separate several ids or columns with commas.
     """
-    refuse_overwriting([out / name for name in FILES], [items, responses])
+    refuse_overwriting([out / name for name in FILES], [items, responses, request["item_features"]])
     features = [FeatureCount(*count) for count in counts]
     with progress_bar() as progress:
         result = assemble(items, responses=responses, counts=features, progress=progress, **request)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from ninthcell.cli.outputs import refuse_overwriting
 from ninthcell.cli.progress import progress_bar
 from ninthcell.scoring.rules import ExclusionRules
 from ninthcell.scoring.scores import PUBLISHED_RULES, score
@@ -80,9 +81,7 @@ def command(
     Writes CSV with a row for each person. Excluded people keep their row and their score.
     A count of 0 turns its exclusion rule off.
     """
-    inputs = [path for path in (responses, items) if path and path.exists()]
-    if out and out.exists() and any(map(out.samefile, inputs)):
-        raise click.BadParameter("it would overwrite an input file.", param_hint="--out")
+    refuse_overwriting([out] if out else [], [responses, items, Path(key) if key else None])
     with progress_bar() as progress:
         scores = score(
             responses,

@@ -9,10 +9,17 @@ import msgspec
 from click.core import ParameterSource
 
 from ninthcell import scoring
-from ninthcell.cli.design_options import bank_options, refuse_overwriting
+from ninthcell.cli.design_options import bank_options
+from ninthcell.cli.outputs import refuse_overwriting
 from ninthcell.cli.progress import progress_bar
-from ninthcell.scoring import adaptive as testing
-from ninthcell.scoring.adaptive import AdaptiveRules, Costs, Simulation
+from ninthcell.scoring.adaptive import (
+    AdaptiveRules,
+    Costs,
+    Simulation,
+    comparison_sections,
+    comparison_table,
+    comparison_warnings,
+)
 from ninthcell.scoring.adaptive.rules import Criterion
 from ninthcell.scoring.adaptive.simulation import PARTICIPANTS, Design
 from ninthcell.scoring.reports.page import render_page, render_sections
@@ -70,6 +77,7 @@ def _field(defaults: object, name: str, meaning: str) -> Callable[[Any], Any]:
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each design.")
 def command(
     items: Path,
+    item_features: Path | None,
     responses: Path | None,
     scaling: float,
     adaptive: bool,
@@ -85,12 +93,12 @@ def command(
     Give any of --adaptive, --fixed and --forms.
     """
     _refuse_unused(adaptive=adaptive, fixed=fixed, forms=bool(forms))
-    refuse_overwriting([report] if report else [], [items, responses, *forms])
+    refuse_overwriting([report] if report else [], [items, item_features, responses, *forms])
     rules = {name: options.pop(name) for name in _ADAPTIVE_ONLY}
     costs = Costs(**{name: options.pop(name) for name in Costs.__struct_fields__})
     designs: list[tuple[str, Design]] = []
     with progress_bar() as progress:
-        common = {"scaling": scaling, "progress": progress}
+        common = {"item_features": item_features, "scaling": scaling, "progress": progress}
         for length in lengths:
             if adaptive:
                 designs.append(("", AdaptiveRules(max_items=length, **rules)))
@@ -100,7 +108,7 @@ def command(
         designs += [(str(path), path) for path in forms]
         options |= {"costs": costs, "responses": responses, **common}
         results = [
-            testing.simulate(items, design, name=name, **options) for name, design in designs
+            scoring.simulate(items, design, name=name, **options) for name, design in designs
         ]
     _show(results, report, as_json=as_json)
 
@@ -120,17 +128,17 @@ def _refuse_unused(*, adaptive: bool, fixed: bool, forms: bool) -> None:
 
 
 def _show(results: list[Simulation], report: Path | None, *, as_json: bool) -> None:
-    warnings = testing.comparison_warnings(results)
+    warnings = comparison_warnings(results)
     for warning in warnings:
         click.echo(f"Warning: {warning}", err=True)
     if as_json:
         for result in results:
             click.echo(msgspec.json.encode(result.summary))
     else:
-        table = testing.comparison_table(results).set_index("Measure")
+        table = comparison_table(results).set_index("Measure")
         click.echo(table.to_string(index_names=False))
     if report:
-        body = render_sections(testing.comparison_sections(results), warnings)
+        body = render_sections(comparison_sections(results), warnings)
         try:
             report.write_text(render_page("Simulated designs", body), "utf-8")
         except OSError as error:

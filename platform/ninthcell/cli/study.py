@@ -55,6 +55,8 @@ def list_studies() -> None:
         arrived=Count("sittings", filter=real),
         finished=Count("sittings", filter=real & Q(sittings__status=Sitting.Status.FINISHED)),
     )
+    if not counted:
+        click.echo("There are no studies yet. `ninthcell study create` opens one.", err=True)
     for study in counted:
         counts = f"{study.arrived} arrived, {study.finished} finished"
         link = recruiters.participant_link(study.waves.all()[0])
