@@ -5,6 +5,7 @@ in a scratch folder, and `rehearse` talks to a `serve` on loopback. The response
 and calibrated cover at most 384 items, since one calibration takes no more than 3,000.
 """
 
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -48,6 +49,7 @@ class Bench:
         start = time.perf_counter()
         ninthcell(*words, environment=self.environment | variables)
         self.seconds[label] = time.perf_counter() - start
+        print(f"{self.size.name}: {label}: {self.seconds[label]:.2f} s", file=sys.stderr)
 
     def write_files(self) -> None:
         items = simulate(Case(1, _LENGTH, self.size.items))[1]

@@ -152,9 +152,10 @@ def _padded(patterns: Patterns, block: Ints, padding: int) -> Codes:
     starts, lengths = patterns.starts[block], patterns.lengths[block]
     longest = int(lengths.max())
     if lengths.min() == longest:
-        return sliding_window_view(patterns.codes, longest)[starts]
+        whole: Codes = sliding_window_view(patterns.codes, longest)[starts]
+        return whole
     slots = np.arange(longest)
-    codes = patterns.codes.take(starts[:, None] + slots, mode="clip")
+    codes: Codes = patterns.codes.take(starts[:, None] + slots, mode="clip")
     codes[slots >= lengths[:, None]] = padding
     return codes
 
@@ -181,7 +182,8 @@ def _log_posteriors(table: Floats, codes: Codes, log_prior: Floats) -> Floats:
     term = np.empty_like(total)
     for slot in slots[1:]:
         total += table.take(slot, axis=0, out=term, mode="clip")
-    return np.add(total.T, log_prior[:, None], order="C")
+    total = np.add(total.T, log_prior[:, None], order="C")
+    return total
 
 
 def _same_items(codes: Codes, all_wrong: Codes) -> bool:
