@@ -47,6 +47,12 @@ def read_parameters(source: Source, *, scaling: float = 1.0) -> pd.DataFrame:
     convention = _convention(table)
     if table.empty:
         raise InputError(f"{source_name(table)} has no items.")
+    converged = find_column(table, "converged")
+    if converged and (tables.numbers(table, converged, blank=True) == 0).any():
+        raise InputError(
+            f"{source_name(table)} comes from a fit that did not converge. Fit again, or delete "
+            "its column converged to use it all the same."
+        )
     id_column, ids = _ids(table)
     columns: dict[str, object] = {"item_id": ids}
     columns |= zip(PARAMETERS, _convert(table, convention, scaling), strict=True)

@@ -143,8 +143,6 @@ def _anchors(
 ) -> tuple[Floats, tuple[str, ...] | None]:
     if parameters is None:
         return np.full((4, len(item_ids)), np.nan), None
-    if "converged" in parameters and (parameters["converged"] == 0).any():
-        raise InputError("The anchors come from a fit that did not converge, so they set no scale.")
     known = parameters.set_index("item_id").reindex(item_ids)
     anchors = known[list(KINDS)].to_numpy(float).T.copy()
     anchors[:, (known.filter(ERRORS) > 0).any(axis=1).to_numpy()] = np.nan

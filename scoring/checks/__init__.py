@@ -3,8 +3,7 @@
 They load on first use, because saving a calibration needs some of them and the others need that.
 """
 
-from importlib import import_module
-from typing import Any
+from ninthcell.scoring.lazy import on_first_use
 
 _MODULE_OF = {
     "compare": "comparison",
@@ -13,9 +12,4 @@ _MODULE_OF = {
 }
 
 __all__ = list(_MODULE_OF)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+__getattr__ = on_first_use(__name__, _MODULE_OF)

@@ -54,8 +54,6 @@ class Proposal:
 
 def from_file(bank: Bank, base: ParameterSet | None, file: IO[bytes], scaling: float) -> Proposal:
     new = read_parameters(file, scaling=scaling)
-    if "converged" in new and (new["converged"].astype(str).isin(["0", "0.0"])).any():
-        raise InputError(f"{file.name} comes from a fit that did not converge.")
     return Proposal(bank, new, _others(base, new), False, f"Uploaded from {file.name}")
 
 

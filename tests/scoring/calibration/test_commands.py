@@ -10,6 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from ninthcell.cli import main
+from ninthcell.scoring import InputError
+from ninthcell.scoring.parameters import read_parameters
 from tests.scoring.calibration.simulated import study
 
 
@@ -50,6 +52,8 @@ def test_a_fit_that_has_not_converged_says_so_everywhere(responses, tmp_path):
     assert (pd.read_csv(out / "items.csv")["converged"] == 0).all()
     assert "<h1>NOT CONVERGED" in (out / "report.html").read_text()
     assert "has not converged" in run("compare", out).stderr
+    with pytest.raises(InputError, match="did not converge"):
+        read_parameters(out / "items.csv")
 
 
 def test_users_text_stays_text(tmp_path):
