@@ -164,26 +164,25 @@ def _log_posteriors(table: Floats, codes: Codes, log_prior: Floats) -> Floats:
     """`(log_prior + table[codes].sum(axis=1)).T`, in the cheapest way that the design allows."""
     people, length = codes.shape
     all_wrong = codes[0] & ~1
-    total: Floats
     # The last person alone shows, at no cost, that most blocks are not of one form.
     if _same_items(codes[-1], all_wrong) and _same_items(codes, all_wrong):
         gains = table.take(all_wrong + 1, axis=0, mode="clip") - table[all_wrong]
-        total = gains.T @ (codes & 1).astype(np.float64).T
-        total += (log_prior + table[all_wrong].sum(axis=0))[:, None]
-        return total
+        of_one_form: Floats = gains.T @ (codes & 1).astype(np.float64).T
+        of_one_form += (log_prior + table[all_wrong].sum(axis=0))[:, None]
+        return of_one_form
     if _DENSE_FROM * length > len(table):
         taken = np.zeros((people, len(table)))
         np.add.at(taken.reshape(-1), (codes + len(table) * np.arange(people)[:, None]).ravel(), 1.0)
-        total = table.T @ taken.T
-        total += log_prior[:, None]
-        return total
+        product: Floats = table.T @ taken.T
+        product += log_prior[:, None]
+        return product
     slots = codes.T.astype(np.intp, order="C")
     total = table.take(slots[0], axis=0)
     term = np.empty_like(total)
     for slot in slots[1:]:
         total += table.take(slot, axis=0, out=term, mode="clip")
-    total = np.add(total.T, log_prior[:, None], order="C")
-    return total
+    by_point: Floats = np.add(total.T, log_prior[:, None], order="C")
+    return by_point
 
 
 def _same_items(codes: Codes, all_wrong: Codes) -> bool:
