@@ -168,7 +168,7 @@ def _log_posteriors(table: Floats, codes: Codes, log_prior: Floats) -> Floats:
     if _same_items(codes[-1], all_wrong) and _same_items(codes, all_wrong):
         gains = table.take(all_wrong + 1, axis=0, mode="clip") - table[all_wrong]
         of_one_form: Floats = gains.T @ (codes & 1).astype(np.float64).T
-        of_one_form += (log_prior + table[all_wrong].sum(axis=0))[:, None]
+        np.add(of_one_form, (log_prior + table[all_wrong].sum(axis=0))[:, None], out=of_one_form)
         return of_one_form
     if _DENSE_FROM * length > len(table):
         taken = np.zeros((people, len(table)))

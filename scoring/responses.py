@@ -1,7 +1,7 @@
 """Response files, long or wide, as Trials. What could be read two ways is refused."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +23,7 @@ _PERSON = ("participant", "subject", "participant_id", "subject_id", "person", "
 _ITEM = ("item_id", "item", "stimulus")
 _OUTCOME = ("correct", "accuracy", "resp")
 _CHOICE = ("choice", "response", "option", "answer", "resp")
+_FAMILY = ("family", "template", "item_family")
 _OCCASION = ("wave", "block")
 _ENDINGS = ("answered", "timed_out", "technical_fault")
 _SECONDS = ("rt", "rt_s", "rt_sec", "rt_seconds", "response_time", "reaction_time")
@@ -34,6 +35,7 @@ _LONG_COLUMNS = (
     + _ITEM
     + _OUTCOME
     + _CHOICE
+    + _FAMILY
     + _OCCASION
     + _SECONDS
     + _MILLISECONDS
@@ -58,6 +60,8 @@ class Responses:
     focus_losses: Floats | None = None
     may_name_templates: bool = False
     """The items came from a column `item`, which in MaRs-IB files holds templates, not clones."""
+    families: Mapping[str, str] = field(default_factory=dict)
+    """Each item's template, where the file says. Scoring has no use for it, and leaves it out."""
 
 
 def read_responses(
@@ -129,6 +133,7 @@ def _read_long(table: pd.DataFrame, key: Key | None, scored_only: bool) -> Respo
     person_column, item_column = (tables.require_column(table, *each) for each in (_PERSON, _ITEM))
     person, people, labels = _people(table, person_column)
     item, item_ids = tables.categories(table, item_column)
+    families = {} if scored_only else _families(table, item_column, item, item_ids)
     if key is None:
         outcome_column, marks = _outcomes(table)
     else:
@@ -164,7 +169,23 @@ def _read_long(table: pd.DataFrame, key: Key | None, scored_only: bool) -> Respo
         labels,
         None if losses is None else np.bincount(person, losses, len(people)).astype(np.float64),
         may_name_templates=tables.normalise(item_column) == "item",
+        families=families,
     )
+
+
+def _families(
+    table: pd.DataFrame, item_column: str, item: Ints, item_ids: Sequence[str]
+) -> dict[str, str]:
+    """From a column that gives each item one template. `item` is such a column beside `item_id`."""
+    column = find_column(table, *_FAMILY, "item")
+    if column is None or column == item_column:
+        return {}
+    family, names = tables.categories(table, column, blank=True)
+    of_item = np.zeros(len(item_ids), family.dtype)
+    of_item[item] = family
+    if (of_item[item] != family).any():
+        return {}
+    return {i: names[n] for i, n in zip(item_ids, of_item.tolist(), strict=True) if names[n]}
 
 
 def _read_wide(table: pd.DataFrame, key: Key | None) -> Responses:

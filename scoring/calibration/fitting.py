@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from itertools import count
 
 from ninthcell.scoring.calibration import models, modes, quadrature, summary, vetting
@@ -14,7 +15,7 @@ from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.keys import Key
 from ninthcell.scoring.parameters import read_parameters
 from ninthcell.scoring.progress import Progress, silent
-from ninthcell.scoring.responses import read_responses
+from ninthcell.scoring.responses import load_responses
 from ninthcell.scoring.rules import ExclusionRules
 from ninthcell.scoring.scores import PUBLISHED_RULES
 from ninthcell.scoring.tables import Source
@@ -67,13 +68,17 @@ def calibrate(
     if not 0 <= seed < 2**32:
         raise InputError("The seed must be from 0 to 4,294,967,295.")
     parameters = None if anchors is None else read_parameters(anchors)
+    families: Mapping[str, str] = {}
     if not isinstance(responses, Trials):
-        responses = read_responses(responses, key, progress=progress)
+        read = load_responses(responses, key, progress=progress)
+        responses, families = read.trials, read.families
     elif key is not None:
         raise InputError("These trials are already scored. Leave out the key.")
     sample = prepare(
         responses, exclusions, parameters, item_features, person_covariates, rt_covariates, groups
     )
+    if families and sample.families is None:
+        sample = replace(sample, families=tuple(families.get(i, i) for i in sample.item_ids))
     warnings = list(vetting.sample_warnings(sample))
     estimate = _estimate(sample, specification, sampling, seed, progress)
     chosen = method is None

@@ -29,7 +29,7 @@ def intervals(tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
             rows = table.set_index("item_id").loc[ids]
             value, lower, upper = rows[[kind, f"{kind}_lower", f"{kind}_upper"]].to_numpy().T
             if np.ptp(value) > 0 or not np.isnan(lower).all():
-                x = np.arange(len(ids)) + 0.6 * ((n + 0.5) / len(tables) - 0.5)
+                x = (np.arange(len(ids)) + 0.6 * ((n + 0.5) / len(tables) - 0.5)).astype(float)
                 trace = _points(x, value, lower, upper, PALETTE[n % len(PALETTE)])
                 traces.append(trace | {"name": label(name), "text": list(map(label, ids))})
         if traces:
@@ -59,7 +59,8 @@ def item_curves(point: Point, ids: Sequence[str]) -> Figure:
 
     def panel(item: int) -> list[Trace]:
         if item >= len(ids):
-            return [{"x": [], "y": []}, _points(*np.empty((4, 0)), PALETTE[1])]
+            none = np.empty(0)
+            return [{"x": [], "y": []}, _points(none, none, none, none, PALETTE[1])]
         low, high = centre[item] - half[item], centre[item] + half[item]
         return [
             {"x": _THETA.round(2), "y": curves[item].round(3)},

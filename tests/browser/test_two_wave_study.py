@@ -109,18 +109,18 @@ def test_from_an_empty_server_to_the_download(server, page, chromium, tmp_path):
     with page.expect_download(timeout=120_000) as download:
         follow(page, "Download the data")
     with zipfile.ZipFile(download.value.path()) as archive:
-        [scores, responses, items] = [
+        [scores, responses] = [
             pd.read_csv(archive.open(f"data/study-retest_table-{table}_data.csv"))
-            for table in ("scores", "responses", "items")
+            for table in ("scores", "responses")
         ]
     solved = scores.pivot(index="participant", columns="wave", values="n_correct")
     assert sorted(map(tuple, solved.to_numpy())) == sorted(PEOPLE.values())
-    met = responses.astype({"item_id": str}).merge(items.astype({"item_id": str}), on="item_id")
-    assert met.groupby("participant")["family"].nunique().tolist() == [24] * 3
+    assert responses.groupby("participant")["family"].nunique().tolist() == [24] * 3
 
     follow(page, "Report")
     theta = scores.pivot(index="participant", columns="wave", values="theta")
-    row = page.get_by_role("row").filter(has=page.get_by_role("cell", name="θ", exact=True))
+    retest = page.get_by_role("table").filter(has_text="Retest r")
+    row = retest.get_by_role("row").filter(has=page.get_by_role("cell", name="θ", exact=True))
     *_, correlation, change, _, _ = row.inner_text(timeout=120_000).replace("−", "-").split("\t")
     assert float(correlation.split()[0]) == pytest.approx(theta[1].corr(theta[2]), abs=0.001)
     assert float(change.split()[0]) == pytest.approx((theta[2] - theta[1]).mean(), abs=0.006)

@@ -144,7 +144,7 @@ RESPONSES = _table(
     "a test trial that ended",
     "participant wave block trial item_id outcome correct rt small_window scored choice position "
     "option_order step interrupted onset_ms served_at received_at impossible_time window_width "
-    "window_height input_device focus_losses hidden_ms",
+    "window_height input_device focus_losses hidden_ms family",
 )
 PRACTICE = RESPONSES._replace(name="practice", rows="an attempt at a practice item")
 SCORES = _table(

@@ -8,6 +8,7 @@ import pytest
 
 from ninthcell.scoring import InputError, calibrate, score
 from ninthcell.scoring.calibration import Sampling
+from ninthcell.scoring.parameters import read_parameters
 from tests.scoring.calibration.simulated import answer, bank, effect, person_table, study
 from tests.shared import shared
 
@@ -204,3 +205,9 @@ def test_the_progress_callback_can_cancel(method, stage):
 
     with pytest.raises(InterruptedError):
         calibrate(study().responses, method=method, sampling=Sampling(100_000), progress=cancel)
+
+
+def test_templates_named_in_the_responses_reach_the_parameters():
+    fit = calibrate(shared("mars-short-forms/responses.csv"), guessing=0.25, method="map")
+    published = read_parameters(shared("mars-ib/stats.csv")).set_index("item_id")["family"]
+    assert fit.items["family"].tolist() == published[fit.items["item_id"]].tolist()
