@@ -15,7 +15,7 @@ from tests.browser.taking import answer, catch_prolific, press, reach_test
 from tests.shared import shared
 
 # Puzzles solved of 12, in each wave.
-PEOPLE = {"ann": (11, 12), "bob": (7, 8), "cyd": (4, 4)}
+PEOPLE = {"ann": (11, 12), "bob": (7, 8), "cyd": (4, 4), "eve": (9, 7)}
 
 
 def follow(page, name):
@@ -45,7 +45,7 @@ def design_the_study(page):
     page.get_by_role("radio", name="mars-retest").check()
     press(page, "Create the draft")
     edit(page, "Timing of puzzles", Fixation="50", **{"Feedback lasts": "50"})
-    edit(page, "Set how many people you need", **{"Usable participants wanted": "3"})
+    edit(page, "Set how many people you need", **{"Usable participants wanted": "4"})
     follow(page, "Design")
     expect(page.get_by_text("50 ms of fixation")).to_be_attached()
     page.once("dialog", lambda dialog: dialog.accept())
@@ -79,23 +79,23 @@ def test_from_an_empty_server_to_the_download(server, page, chromium, tmp_path):
     follow(page, "Live")
     page.evaluate("window.neverReloaded = true")
     codes = [take(chromium, prolific_link(addresses[0], p, 1), n[0]) for p, n in PEOPLE.items()]
-    expect(page.locator("#finished")).to_have_text("3")
+    expect(page.locator("#finished")).to_have_text("4")
     # A script answers far faster than the 3 s that the published rule expects.
-    expect(page.locator("#reason-rapid")).to_contain_text("3")
+    expect(page.locator("#reason-rapid")).to_contain_text("4")
     expect(page.locator("#recent")).to_contain_text(re.compile(r"\d\.\d\d ± 0\.\d\d"))
     assert page.evaluate("window.neverReloaded")
 
     follow(page, "Design")
     edit(page, "Edit exclusion rules", **{"Rapid answers that exclude": "0", "Why": "A pilot"})
     follow(page, "Live")
-    expect(page.locator("#usable")).to_have_text("3")
+    expect(page.locator("#usable")).to_have_text("4")
     expect(page.locator("#to-recruit")).to_have_text("0")
     follow(page, "Log")
     expect(page.get_by_role("row").filter(has_text="rapid_trials")).to_contain_text("A pilot")
 
     follow(page, "Pay")
     expect(page.locator("#bonuses")).to_contain_text("ann,0.69")
-    page.get_by_role("button", name="Mark 3 as paid").click()
+    page.get_by_role("button", name="Mark 4 as paid").click()
     expect(page.locator("#bonuses")).to_contain_text("No bonus is due.")
 
     stranger = page.context.new_page()
@@ -115,7 +115,7 @@ def test_from_an_empty_server_to_the_download(server, page, chromium, tmp_path):
         ]
     solved = scores.pivot(index="participant", columns="wave", values="n_correct")
     assert sorted(map(tuple, solved.to_numpy())) == sorted(PEOPLE.values())
-    assert responses.groupby("participant")["family"].nunique().tolist() == [24] * 3
+    assert responses.groupby("participant")["family"].nunique().tolist() == [24] * 4
 
     follow(page, "Report")
     theta = scores.pivot(index="participant", columns="wave", values="theta")
