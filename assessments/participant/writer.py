@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 CAPACITY = 4000
 _MAX_BATCH = 256
 _SCORING_PAUSE_SECONDS = 0.25
+# SQLite has no queue for its write lock: others poll, and starve unless it is sometimes free.
+_REST_SHARE, _LONGEST_REST_SECONDS = 0.1, 0.1
 
 Waiting = tuple[Request, asyncio.Future[Reply]]
 
@@ -42,11 +44,14 @@ class Writer:
         while True:
             batch = [self._queue.get()]
             batch += [self._queue.get() for _ in range(min(self._queue.qsize(), _MAX_BATCH - 1))]
+            started = time.monotonic()
             replies = process([request for request, _ in batch])
             futures = [future for _, future in batch]
             futures[0].get_loop().call_soon_threadsafe(_deliver, futures, replies)
             if any(reply.changed for reply in replies):
                 self._changed.set()
+            if not self._queue.empty():
+                time.sleep(min((time.monotonic() - started) * _REST_SHARE, _LONGEST_REST_SECONDS))
 
     def _announce(self) -> None:
         """A broker that is slow or down holds up this thread alone."""

@@ -107,7 +107,7 @@ def images_of(item: Item) -> list[msgspec.Raw]:
     return _encoded_images(item.matrix, *item.options)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _encoded_images(matrix: str, *options: str) -> list[msgspec.Raw]:
     uris = data_uris([Item(matrix=matrix, options=options)])
     return [msgspec.Raw(msgspec.json.encode(uris[digest])) for digest in (matrix, *options)]
