@@ -10,6 +10,7 @@ import os
 import random
 import re
 import secrets
+import shutil
 import signal
 import subprocess
 import threading
@@ -178,7 +179,7 @@ def inflict(installation, fault):
 @contextmanager
 def small_disk(folder, megabytes=600):
     mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "none", folder]
-    if subprocess.run(mount, capture_output=True).returncode:
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("needs the right to mount a small disk")
     try:
         yield folder
