@@ -45,6 +45,7 @@ def create(name: str, preset: str | None, bank: str, path: Path | None, draft: b
     for caution in cautions(study):
         click.echo(f"Note: {caution}", err=True)
     _print_links(study)
+    click.echo(recruiters.participant_link(study.waves.all()[0]))
 
 
 @command.command("list")
@@ -70,6 +71,13 @@ def show(name: str) -> None:
     click.echo(to_toml(studies.spec_of(studies.find_study(name))), nl=False)
 
 
+@command.command()
+@click.argument("name")
+def links(name: str) -> None:
+    """Print the address and codes to give the recruiter, for each wave."""
+    _print_links(studies.find_study(name))
+
+
 @command.command("set")
 @click.argument("name")
 @click.argument("status", type=click.Choice(["open", "paused", "closed"]))
@@ -79,12 +87,15 @@ def set_status(name: str, status: str) -> None:
 
 
 def _print_links(study: Study) -> None:
-    recruitment = studies.spec_of(study).recruitment
-    waves = list(study.waves.all())
-    click.echo(f"Completion code: {recruitment.completion_code}")
+    spec = studies.spec_of(study)
+    recruitment, waves = spec.recruitment, list(study.waves.all())
+    for wave, rules in zip(waves, spec.waves, strict=True):
+        which = f" for wave {wave.number}" if len(waves) > 1 else ""
+        if recruitment.source == "personal":
+            click.echo(f"Personal links{which}: make them on the dashboard's Recruit page")
+        else:
+            click.echo(f"Address to paste{which}: {recruiters.address_to_paste(wave, recruitment)}")
+        code, _ = recruiters.way_back(recruitment, rules, "completion", "")
+        click.echo(f"Completion code{which}: {code}")
     click.echo(f"Code for no consent: {recruitment.no_consent_code}")
     click.echo(f"Code for an unfit device: {recruitment.unfit_device_code}")
-    for wave in waves:
-        address = recruiters.address_to_paste(wave, recruitment)
-        click.echo(f"Address to paste for wave {wave.number}: {address}")
-    click.echo(recruiters.participant_link(waves[0]))
