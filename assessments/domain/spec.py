@@ -180,13 +180,17 @@ class StudySpec(Table, frozen=True, kw_only=True):
 
     def _check_own_addresses(self) -> None:
         """The address says which of the recruiter's studies credits a person."""
-        urls = [wave.completion_url or self.recruitment.completion_url for wave in self.waves]
+        urls = self.completion_urls
         for number, (wave, url) in enumerate(zip(self.waves[1:], urls[1:], strict=True), 2):
             if not wave.completion_url or url in urls[: number - 1]:
                 raise ValueError(
                     f"with SONA or Connect, wave {number} needs its own `completion_url`, or its "
                     "people are credited for another wave. Set it in that wave's settings"
                 )
+
+    @property
+    def completion_urls(self) -> list[str]:
+        return [wave.completion_url or self.recruitment.completion_url for wave in self.waves]
 
     @property
     def tests(self) -> list[TimedTest]:

@@ -230,13 +230,15 @@ def _with_codes(spec: StudySpec) -> StudySpec:
 
 def _refuse_borrowed_credit(study: Study) -> None:
     """At SONA and Connect the address says which study credits a person, and copies keep it."""
-    recruitment = spec_of(study).recruitment
-    others = Study.objects.exclude(pk=study.pk).exclude(opened_at=None)
-    same = others.filter(spec__recruitment__completion_url=recruitment.completion_url)
-    if recruitment.source in ("sona", "connect") and not study.opened_at and same.exists():
+    spec = spec_of(study)
+    if study.opened_at or spec.recruitment.source not in ("sona", "connect"):
+        return
+    opened = Study.objects.exclude(opened_at=None)
+    others = opened.filter(spec__recruitment__source=spec.recruitment.source)
+    if any(set(spec.completion_urls) & set(spec_of(other).completion_urls) for other in others):
         raise InputError(
             "Another study here has the same completion address, and would get the credit. "
-            "Set this study's own."
+            "Set this study's own, for each wave."
         )
 
 

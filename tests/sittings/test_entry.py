@@ -74,6 +74,14 @@ def test_a_copy_cannot_open_with_the_originals_sona_credit():
         set_status(copy_study(study, "copy", None), "open", None)
 
 
+def test_a_copy_cannot_keep_the_originals_credit_for_a_later_wave():
+    waves = [{}, {"completion_url": f"{SONA_URL}&wave=2"}]
+    open_study(recruitment={"source": "sona", "completion_url": SONA_URL}, waves=waves)
+    own_first_wave = {"source": "sona", "completion_url": f"{SONA_URL}&copy=1"}
+    with pytest.raises(InputError, match="same completion address"):
+        open_study(name="copy", recruitment=own_first_wave, waves=waves)
+
+
 def test_only_the_researchers_address_is_redirected_to():
     url = "https://survey.example.org/form?id={id}"
     study = open_study(recruitment={"source": "handoff", "completion_url": url})
