@@ -3,7 +3,8 @@
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -61,36 +62,50 @@ class FormsDesign:
 class SetsDesign:
     def __init__(self, design: Sets, table: pd.DataFrame) -> None:
         self._swap_pairs = design.swap_pairs
-        self._sets = [[str(family) for family in families] for families in design.sets]
-        self._clones: dict[str, list[str]] = defaultdict(list)
+        clones: dict[str, list[str]] = defaultdict(list)
         for item, family in zip(table["item_id"], table["family"], strict=True):
-            self._clones[family].append(item)
-        listed = [family for families in self._sets for family in families]
-        if unknown := [family for family in listed if family not in self._clones]:
+            clones[family].append(item)
+        listed = [str(family) for families in design.sets for family in families]
+        if unknown := [family for family in listed if family not in clones]:
             raise InputError(f"the family {unknown[0]!r} is not in the bank")
         _refuse_repeats(listed, "among the sets")
         self.families = set(listed)
-        self.length = len(self._sets)
+        self.length = len(design.sets)
+        self._listed, self._clones = listed, [clones[family] for family in listed]
+        self._labels = list(chain.from_iterable(self._clones))
+        self._first_clone = np.cumsum([0, *map(len, self._clones[:-1])])
+        self._set_sizes = np.array([len(families) for families in design.sets])
+        self._set = np.repeat(np.arange(self.length), self._set_sizes)
+        self._first_family = np.cumsum(self._set_sizes) - self._set_sizes
+        self._rng = np.random.default_rng()
 
     def lasts(self, sittings: int) -> bool:
-        return sittings <= min(map(len, self._sets))
+        return bool(sittings <= self._set_sizes.min())
 
     def assign(self, tally: Tally, barred: Collection[str]) -> Assignment:
-        open_sets = ([f for f in families if f not in barred] for families in self._sets)
-        items = [self._least_held(families, tally) for families in open_sets if families]
+        items = []
+        for family, least in self._least_held(tally, barred):
+            clones = [clone for clone in self._clones[family] if tally.get(clone, 0) == least]
+            items.append(random.choice(clones))
         if self._swap_pairs:
             for first in range(0, len(items) - 1, 2):
                 if random.getrandbits(1):
                     items[first], items[first + 1] = items[first + 1], items[first]
         return Assignment("", items)
 
-    def _least_held(self, families: list[str], tally: Tally) -> str:
-        """Ties go to the least held template, then to chance, which pairs the sets at random."""
-        held = {f: [tally.get(clone, 0) for clone in self._clones[f]] for f in families}
-        family = min(held, key=lambda f: (min(held[f]), sum(held[f]), random.random()))
-        least = min(held[family])
-        counted = zip(self._clones[family], held[family], strict=True)
-        return random.choice([clone for clone, count in counted if count == least])
+    def _least_held(self, tally: Tally, barred: Collection[str]) -> Iterator[tuple[int, int]]:
+        """From each set, the family with the least held clone, and that clone's places.
+
+        Ties go to the least held family, then to chance, which pairs the sets at random.
+        """
+        held = np.fromiter(map(tally.get, self._labels, repeat(0)), int, len(self._labels))
+        least = np.minimum.reduceat(held, self._first_clone)
+        in_all = np.add.reduceat(held, self._first_clone)
+        is_barred = np.fromiter(map(barred.__contains__, self._listed), bool, len(least))
+        order = np.lexsort((self._rng.random(len(least)), in_all, least, is_barred, self._set))
+        best = order[self._first_family]
+        best = best[~is_barred[best]]
+        return zip(best.tolist(), least[best].tolist(), strict=True)
 
 
 class AdaptiveDesign:
