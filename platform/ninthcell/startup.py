@@ -12,7 +12,9 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
+from ninthcell import __version__
 from ninthcell.scoring.errors import InputError
 
 _MIGRATION_LOCK = 0x39C311
@@ -33,10 +35,21 @@ def load_django() -> None:
     try:
         with _only_process():
             executor = MigrationExecutor(connection)
+            _refuse_newer(executor.loader)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
         raise InputError(f"Cannot open the database: {error}") from error
+
+
+def _refuse_newer(loader: MigrationLoader) -> None:
+    """Django would run on tables that a later version has changed, and could spoil them."""
+    unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys()
+    if any(app == "assessments" for app, _ in unknown):
+        raise InputError(
+            f"This database was last opened by a version of Ninthcell later than {__version__}. "
+            "Install that version again, or restore an earlier backup into a new data folder."
+        )
 
 
 def allow_many_connections() -> None:

@@ -1,8 +1,10 @@
 """What each release stored must open, migrate and rescore in this one."""
 
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -67,3 +69,15 @@ def test_stored_data_opens_rescores_and_resumes(release, source, tmp_path, reque
         assert len(then) >= 20
         pd.testing.assert_frame_equal(pd.read_csv(path)[then.columns], then, atol=1e-4)
     python(RESCORE + FINISH, environment)
+
+
+def test_data_of_a_later_version_is_refused(tmp_path):
+    shutil.copytree(RELEASES[-1] / "data", tmp_path / "data")
+    environment = fresh_environment(tmp_path / "data")
+    with closing(sqlite3.connect(tmp_path / "data" / "ninthcell.sqlite3")) as database, database:
+        database.execute(
+            "INSERT INTO django_migrations (app, name, applied) "
+            "VALUES ('assessments', '9999_later', '2040-01-01')"
+        )
+    done = ninthcell("study", "set", "stored", "closed", environment=environment, check=False)
+    assert (done.returncode, "version of Ninthcell later" in done.stderr) == (1, True)
