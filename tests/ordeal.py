@@ -6,19 +6,17 @@ acknowledged. `audit` then holds the database to that.
 
 import asyncio
 import json
-import os
 import random
 import re
 import secrets
 import shutil
-import signal
 import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import aiohttp
+import psutil
 import pytest
 from redis import Redis
 
@@ -147,11 +145,7 @@ class Watcher(threading.Thread):
 
 
 def children_of(process):
-    children = []
-    for thread in Path(f"/proc/{process.pid}/task").iterdir():
-        with suppress(FileNotFoundError, ProcessLookupError):
-            children += map(int, (thread / "children").read_text().split())
-    return children
+    return psutil.Process(process.pid).children()
 
 
 def inflict(installation, fault):
@@ -161,7 +155,7 @@ def inflict(installation, fault):
             redis.flushall()
     elif fault == "workers":
         for worker in eventually(lambda: children_of(installation.parts["web"].process)):
-            os.kill(worker, signal.SIGKILL)
+            worker.kill()
     elif fault == "disk":
         with full_disk(installation.folder):
             time.sleep(3)

@@ -10,6 +10,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -62,11 +63,11 @@ class Postgres(Process):
     def kill(self):
         """The whole cluster at once, as a crash of its machine would."""
         if self.process.poll() is None:
-            pid = self.process.pid
-            os.kill(pid, signal.SIGSTOP)
-            for child in map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
-                with suppress(ProcessLookupError):
-                    os.kill(child, signal.SIGKILL)
+            parent = psutil.Process(self.process.pid)
+            parent.suspend()
+            for child in parent.children():
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
         super().kill()
 
     def stop(self):

@@ -6,7 +6,6 @@ Server, workers, an open dashboard and the simulated people all share this machi
 
 import asyncio
 import json
-import re
 import sys
 import tempfile
 import threading
@@ -18,6 +17,7 @@ from pathlib import Path
 
 import aiohttp
 import numpy as np
+import psutil
 
 from benchmarks.load.otree_peer import OTree, puzzles_of
 from tests.installations import Embedded, Scaled
@@ -187,8 +187,8 @@ def crowd():
 def soak():
     """Resident memory, as sittings pile up at full speed."""
 
-    def megabytes(pid):
-        return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
+    def megabytes(process):
+        return psutil.Process(process.pid).memory_info().rss // 2**20
 
     table("Sittings", "Web server, MB", "Both workers, MB")
     with installed() as installation, watching(installation, "fixed"):
@@ -196,7 +196,7 @@ def soak():
         for rounds in range(1, 6):
             rehearse(installation, "fixed", 5000)
             wait_for_scores(installation)
-            row(f"{rounds * 5000:,}", megabytes(web.pid), sum(map(megabytes, children_of(web))))
+            row(f"{rounds * 5000:,}", megabytes(web), sum(map(megabytes, children_of(web))))
 
 
 SCENARIOS = {

@@ -4,9 +4,9 @@ import json
 import re
 import stat
 import urllib.request
-from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from tests.installations import Embedded
@@ -14,9 +14,11 @@ from tests.ordeal import children_of
 from tests.servers import Server, eventually, fresh_environment, ninthcell
 
 
-def is_running(pid):
-    status = Path(f"/proc/{pid}/stat")
-    return status.exists() and " Z " not in status.read_text()
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def workers_of(server):
