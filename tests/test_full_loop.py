@@ -138,7 +138,7 @@ def test_generated_puzzles_become_a_calibrated_test(db, client):
 
     blocks = list(bank.block_banks.values_list("pk", flat=True))
     both = done(run(client, "/calibrations/new/?bank=new", blocks=blocks, by_study=True))
-    assert (both.result["n_people"], both.result["n_anchors"]) == (1000, 96)
+    assert (both.result["n_people"], both.result["n_anchors"]) == (1000, 48)
     effects = json.loads(client.get(f"/jobs/{both.pk}/files/fit.json").getvalue())["effects"]
     estimates = {effect["effect"]: effect["estimate"] for effect in effects}
     assert abs(estimates["mean of main"]) < 0.15

@@ -13,10 +13,15 @@ from django.db.models import Max
 from ninthcell.assessments.domain.names import check_name
 from ninthcell.assessments.models import Bank, Item, ParameterSet, Stimulus
 from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.parameters import ERRORS, PARAMETERS
+from ninthcell.scoring.progress import Progress, silent
 
-PARAMETER_COLUMNS = ("alpha", "beta", "gamma", "psi", "alpha_sd", "beta_sd")
+PARAMETER_COLUMNS = (*PARAMETERS, *ERRORS)
 _IMAGES_PER_COMMIT = 200
 _LARGEST_ERROR = 1e4
+
+Feature = str | int | float
+Features = dict[str, Feature]
 
 
 class Image(NamedTuple):
@@ -35,7 +40,7 @@ class ItemDraft:
     matrix: Image
     options: tuple[Image, ...]
     key: int
-    features: dict[str, str | int | float] = field(default_factory=dict)
+    features: Features = field(default_factory=dict)
     practice: bool = False
 
 
@@ -57,13 +62,16 @@ def check_bank_name(name: str) -> None:
         raise InputError(f"A bank named {name!r} already exists. Choose another name.")
 
 
-def save_bank(name: str, draft: BankDraft, owner: User | None = None) -> Bank:
+def save_bank(
+    name: str, draft: BankDraft, owner: User | None = None, progress: Progress = silent
+) -> Bank:
     """The bank appears whole or not at all."""
     check_bank_name(name)
     # Images go first, in short commits: on SQLite a long one would hold up participants' answers.
     distinct = {image for item in draft.items for image in (item.matrix, *item.options)}
     images = {image.digest: image for image in distinct}
-    for digests in in_batches(images):
+    for n, digests in enumerate(in_batches(images)):
+        progress("Saving images", n * _IMAGES_PER_COMMIT, len(images))
         _store_images(images, digests)
     with transaction.atomic():
         # A bank that was deleted meanwhile may have taken some of them along.

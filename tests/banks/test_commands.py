@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from ninthcell.assessments.domain.bank_store import item_table
 from ninthcell.assessments.domain.banks import fetch, fetch_mars, generate_bank, mars_sources
 from ninthcell.assessments.models import Bank, Stimulus
+from ninthcell.assessments.puzzles.leaks import hit_rates
 from ninthcell.assessments.puzzles.solver import right_options
 from ninthcell.cli.bank import command
 from ninthcell.scoring.errors import InputError
@@ -23,7 +24,9 @@ def run(*arguments, **options):
 
 
 def test_a_generated_bank_keeps_its_drawings_and_is_provisional():
-    assert "provisional" in run("generate", "--name", "own", "--seed", 4, "--templates", 5).stdout
+    shown = run("generate", "--name", "own", "--seed", 4, "--templates", 5, "--minimal-difference")
+    assert "provisional" in shown.stdout
+    assert "without the matrix" in shown.stderr
     bank = Bank.objects.get(name="own")
     drawings = {s.digest: bytes(s.data).decode() for s in Stimulus.objects.all()}
     for item in bank.items.all():
@@ -38,6 +41,14 @@ def test_a_generated_bank_keeps_its_drawings_and_is_provisional():
     slopes = 0.579 * table["n_elements"] + 0.514 * table["n_rules"]
     rest = table["beta"] - slopes - 1.105 * (table["distractor"] == "md")
     assert rest.tolist() == pytest.approx([-3.5442] * 30)
+
+
+def test_by_default_no_generated_item_can_be_solved_from_its_options():
+    draft, both = generate_bank(4, 200), generate_bank(4, 200, minimal_difference=True)
+    rates = hit_rates(([o.data.decode() for o in item.options], item.key) for item in draft.items)
+    assert rates == pytest.approx(dict.fromkeys(rates, 0.25), abs=0.05)
+    assert draft.items == [item for item in both.items if "/md/" not in item.item_id]
+    assert not draft.caveat
 
 
 def test_a_bank_without_a_seed_is_new_and_says_how_to_draw_it_again():

@@ -16,7 +16,7 @@ from ninthcell.assessments.dashboard.lab.forms import (
 )
 from ninthcell.assessments.dashboard.posting import refusals_on
 from ninthcell.assessments.domain.bank_store import check_bank_name
-from ninthcell.assessments.domain.banks import MAX_TEMPLATES, files
+from ninthcell.assessments.domain.banks import MAX_TEMPLATES, USUAL_TEMPLATES, files
 from ninthcell.assessments.domain.banks.management import MARS_BANK, check_new_name
 from ninthcell.assessments.domain.jobs import UPLOADS
 from ninthcell.assessments.domain.presets import PRESETS
@@ -73,10 +73,13 @@ class NamedBankForm(BankForm):
 
 class GenerateForm(NamedBankForm):
     source, verb = "generate", "Generate"
-    layout = (Group("", ("name", "templates", "seed", "shared")),)
+    layout = (
+        Group("", ("name", "templates", "seed", "shared")),
+        Group("For research on distractors", ("minimal_difference",), folded=True),
+    )
     templates = forms.IntegerField(
-        help_text="Each gives six clones, and a person meets one of them at most.",
-        initial=64,
+        help_text="Each gives three clones, and a person meets one of them at most.",
+        initial=USUAL_TEMPLATES,
         min_value=1,
         max_value=MAX_TEMPLATES,
     )
@@ -85,6 +88,12 @@ class GenerateForm(NamedBankForm):
         "lab has.",
         min_value=0,
         max_value=2**53,
+        required=False,
+    )
+    minimal_difference = forms.BooleanField(
+        label="Add minimal-difference clones",
+        help_text="Their answer is always the option most like the others, so they can be solved "
+        "without the matrix. Leave them out of any test whose scores matter.",
         required=False,
     )
 

@@ -3,17 +3,16 @@
 from collections import defaultdict
 from contextlib import suppress
 
+from ninthcell.assessments.domain.bank_store import Feature
 from ninthcell.assessments.domain.presets import PRESETS
 from ninthcell.assessments.domain.spec import Forms
 from ninthcell.assessments.models import Bank
 from ninthcell.scoring.errors import InputError
 
-Level = str | int | float
 
-
-def feature_levels(bank: Bank) -> dict[str, list[Level]]:
+def feature_levels(bank: Bank) -> dict[str, list[Feature]]:
     """The values, in order, of each feature that varies among the test items."""
-    levels: dict[str, set[Level]] = defaultdict(set)
+    levels: dict[str, set[Feature]] = defaultdict(set)
     for features in bank.items.filter(practice=False).values_list("features", flat=True):
         for name, value in features.items():
             levels[name].add(value)

@@ -6,7 +6,13 @@ from string import ascii_lowercase
 
 import pandas as pd
 
-from ninthcell.assessments.domain.bank_store import PARAMETER_COLUMNS, BankDraft, ItemDraft
+from ninthcell.assessments.domain.bank_store import (
+    PARAMETER_COLUMNS,
+    BankDraft,
+    Feature,
+    Features,
+    ItemDraft,
+)
 from ninthcell.assessments.domain.banks.files import SourceFile
 from ninthcell.assessments.domain.banks.image_paths import ImagePaths
 from ninthcell.assessments.domain.banks.images import MISSING_SHOWN, in_one_format, read_images
@@ -29,8 +35,6 @@ PARAMETER_HEADINGS = (*PARAMETER_COLUMNS, "a1", "a", "b", "c", "d", "g", "u")
 
 _OPTION = re.compile(r"(?:option|choice)_?([0-9]{1,3}|[a-z])")
 _LONGEST_LABEL = 100
-
-Feature = str | int | float
 
 
 def lists_items(table: pd.DataFrame) -> bool:
@@ -178,8 +182,8 @@ def _keys(table: pd.DataFrame, column: str, option_counts: list[int]) -> list[in
     return keys
 
 
-def _features(table: pd.DataFrame, taken: set[str | None]) -> list[dict[str, Feature]]:
-    rows: list[dict[str, Feature]] = [{} for _ in range(len(table))]
+def _features(table: pd.DataFrame, taken: set[str | None]) -> list[Features]:
+    rows: list[Features] = [{} for _ in range(len(table))]
     for column in table.columns:
         if column in taken:
             continue

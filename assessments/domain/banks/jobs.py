@@ -25,7 +25,12 @@ def _draft(job: Job, progress: Progress) -> BankDraft:
     if given["source"] == "fetch":
         return banks.fetch_mars(progress)
     if given["source"] == "generate":
-        return banks.generate_bank(given["seed"], given["templates"], progress)
+        return banks.generate_bank(
+            given["seed"],
+            given["templates"],
+            minimal_difference=given["minimal_difference"],
+            progress=progress,
+        )
     progress("Unpacking", 0, 0)
     with TemporaryDirectory() as folder:
         return banks.read_bank(

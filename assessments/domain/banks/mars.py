@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 from PIL.Image import Resampling
 
-from ninthcell.assessments.domain.bank_store import PARAMETER_COLUMNS, BankDraft, Image, ItemDraft
+from ninthcell.assessments.domain.bank_store import (
+    PARAMETER_COLUMNS,
+    BankDraft,
+    Features,
+    Image,
+    ItemDraft,
+)
 from ninthcell.assessments.domain.banks import mars_colours, mars_sources
 from ninthcell.assessments.domain.banks.files import SourceFile
 from ninthcell.assessments.domain.banks.images import (
@@ -25,8 +31,6 @@ from ninthcell.scoring.tables import listing
 _PREFERENCE = ("image/png", "image/jpeg", "image/webp", "image/avif")
 # The most that compression changes a channel of a 32 × 32 thumbnail.
 _COMPRESSION_NOISE = 40
-
-Features = dict[str, str | int | float]
 
 
 def read_mars(

@@ -6,9 +6,9 @@ from ninthcell.assessments.models import Bank
 def summarise(bank: Bank) -> dict[str, str]:
     """Text by heading."""
     tested = bank.items.filter(practice=False)
-    count, families = tested.count(), tested.values("family").distinct().count()
+    count, templates = tested.count(), tested.values("family").distinct().count()
     lines = {
-        "Items": f"{count:,}" + (f" in {families:,} families" if 1 < families < count else ""),
+        "Items": f"{count:,}" + (f" from {templates:,} templates" if 1 < templates < count else ""),
         "Practice": str(bank.items.filter(practice=True).count() or "none"),
         "Parameters": _parameters(bank),
         "Colours": bank.colour_set,

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ninthcell.assessments.domain import banks
-from ninthcell.assessments.domain.bank_store import BankDraft, check_bank_name, save_bank
+from ninthcell.assessments.domain.bank_store import check_bank_name, save_bank
 from ninthcell.assessments.domain.banks.summary import summarise
 from ninthcell.assessments.models import Bank
 from ninthcell.cli.progress import progress_bar
@@ -27,8 +27,8 @@ def fetch(source: str, name: str | None, yes: bool) -> None:
     if not yes:
         click.confirm("Will you keep to these terms?", abort=True, err=True)
     with progress_bar() as progress:
-        draft = banks.fetch_mars(progress)
-    _save(name or source, draft)
+        bank = save_bank(name or source, banks.fetch_mars(progress), progress=progress)
+    _show(bank)
 
 
 @command.command("import")
@@ -52,19 +52,30 @@ def import_(paths: tuple[Path, ...], name: str, licence: str, credit: str, scali
         draft = banks.read_bank(
             paths, licence=licence, credit=credit, scaling=scaling, progress=progress
         )
-    _save(name, draft)
+        bank = save_bank(name, draft, progress=progress)
+    _show(bank)
 
 
 @command.command()
 @click.option("--name", default="generated", show_default=True, help="The bank's name.")
 @click.option("--seed", type=int, help="The same seed gives the same bank. Random by default.")
-@click.option("--templates", default=64, show_default=True, help="Each has six clones.")
-def generate(name: str, seed: int | None, templates: int) -> None:
+@click.option(
+    "--templates", default=banks.USUAL_TEMPLATES, show_default=True, help="Each has three clones."
+)
+@click.option(
+    "--minimal-difference",
+    is_flag=True,
+    help="Add md clones, for research on distractors. Their options give the answer away.",
+)
+def generate(name: str, seed: int | None, templates: int, minimal_difference: bool) -> None:
     """Draw a bank of new puzzles. Their scores are provisional until they are calibrated."""
     check_bank_name(name)
     with progress_bar() as progress:
-        draft = banks.generate_bank(seed=seed, templates=templates, progress=progress)
-    _save(name, draft)
+        draft = banks.generate_bank(
+            seed, templates, minimal_difference=minimal_difference, progress=progress
+        )
+        bank = save_bank(name, draft, progress=progress)
+    _show(bank)
 
 
 @command.command("list")
@@ -75,10 +86,6 @@ def list_() -> None:
         _show(bank)
     if not stored:
         click.echo("There are no banks yet. `ninthcell bank generate` makes one.", err=True)
-
-
-def _save(name: str, draft: BankDraft) -> None:
-    _show(save_bank(name, draft))
 
 
 def _show(bank: Bank) -> None:

@@ -7,7 +7,7 @@ from tests.dashboard.editing import colleague
 
 @pytest.fixture(scope="session")
 def small_draft():
-    return generate_bank(seed=3, templates=10)
+    return generate_bank(seed=3, templates=10, minimal_difference=True)
 
 
 @pytest.fixture

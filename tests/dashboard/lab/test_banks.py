@@ -25,7 +25,10 @@ def test_generating_gives_a_private_provisional_bank(signed_in, researcher):
     assert page.redirect_chain[-1][0] == "/banks/mine/"
     assert Bank.objects.get().owner == researcher
     assert "scores are provisional" in text(page)
-    assert "12 items from 2 templates" in text(signed_in.get("/banks/"))
+    assert "6 items from 2 templates" in text(signed_in.get("/banks/"))
+    assert "without the matrix" not in text(page)
+    done(run(signed_in, GENERATE, name="both", templates=2, minimal_difference=True))
+    assert "without the matrix" in text(signed_in.get("/banks/both/"))
 
 
 @pytest.mark.parametrize(

@@ -43,10 +43,10 @@ def test_a_job_is_followed_live_and_cancelled(lab, server):
     press(lab, "Generate")
     # The one worker could start this only by giving up the first.
     reach(lab, "Parameter versions")
-    assert Bank.objects.get(name="large").items.filter(practice=False).count() == 12
+    assert Bank.objects.get(name="large").items.filter(practice=False).count() == 6
     assert [job.status for job in Job.objects.all()] == ["done", "cancelled"]
     follow(lab, "Puzzles")
-    reach(lab, "1/md/1")
+    reach(lab, "1/pd/1")
     assert lab.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     follow(lab, "Banks")
     reach(lab, "Not yet added")

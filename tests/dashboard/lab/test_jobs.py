@@ -94,6 +94,7 @@ def test_a_running_job_reports_progress_until_it_is_stopped(job_that, signed_in,
 
 def test_a_bank_cancelled_while_it_is_saved_does_not_appear(researcher, monkeypatch):
     arguments = {"source": "generate", "name": "late", "seed": 1, "templates": 1}
+    arguments["minimal_difference"] = False
     job, save = jobs.create_job("bank", "Late", researcher, arguments), bank_jobs.save_bank
     monkeypatch.setattr(bank_jobs, "save_bank", lambda *given: jobs.cancel_job(job) or save(*given))
     assert work(job).status == "cancelled"
