@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from ninthcell.assessments.domain import recruiters, studies
 from ninthcell.assessments.domain.cautions import cautions
 from ninthcell.assessments.domain.presets import PRESETS, preset_spec
-from ninthcell.assessments.domain.spec import MAX_FILE_BYTES, from_toml, to_toml
+from ninthcell.assessments.domain.study_file import MAX_FILE_BYTES, from_toml, to_toml
 from ninthcell.assessments.models import Sitting, Study
 
 
