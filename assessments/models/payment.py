@@ -37,6 +37,20 @@ class Payment(models.Model):
         constraints = [models.UniqueConstraint(fields=["sitting", "purpose"], name="one_payment")]
 
 
+class CopiedList(models.Model):
+    """A list that may have been pasted and is not yet marked. The page shows it until it is."""
+
+    wave = models.ForeignKey(Wave, models.CASCADE, related_name="copied_lists", db_index=False)
+    purpose = models.CharField(max_length=8, choices=Payout.Purpose)
+    # From `domain.payments.lists.seal`. It holds sittings' numbers and amounts, and no names.
+    sealed = models.TextField()
+    who = models.CharField(max_length=150)
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["wave", "purpose"], name="one_copied_list")]
+
+
 class Submission(models.Model):
     """A row of Prolific's export, without its demographics.
 
