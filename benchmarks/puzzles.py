@@ -18,6 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 from ninthcell.assessments.puzzles import generator, leaks, solver
 from ninthcell.assessments.puzzles.drawing import CELL
 from ninthcell.assessments.puzzles.generator import Puzzle
+from ninthcell.assessments.puzzles.sight import see
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OPTION_PIXELS = 125
@@ -47,7 +48,13 @@ _FEWEST_DIFFERING_PIXELS = """async ([sheet, counts, side]) => {
 
 
 def generate(seed: int, count: int) -> list[Puzzle]:
-    return list(islice(chain.from_iterable(generator.families(seed)), count))
+    return list(islice(chain.from_iterable(generator.clones_by_template(seed)), count))
+
+
+def chance_by_elimination(puzzle: Puzzle) -> float:
+    shown = see(puzzle.matrix)
+    unseen = [n for n, option in enumerate(puzzle.options) if see(option)[0] not in shown]
+    return (puzzle.key in unseen) / len(unseen) if unseen else 1 / len(puzzle.options)
 
 
 @contextmanager
@@ -122,6 +129,13 @@ def main() -> None:
     print(f"{'Picked from the options alone':<30}{'pd':>7}{'md':>8}")
     for shortcut in paired:
         print(f"{shortcut:<30}{paired[shortcut]:>7.1%}{minimal[shortcut]:>8.1%}")
+
+    for label, least, most in (("all", 1, 6), ("2", 2, 2), ("3 or more", 3, 6)):
+        chosen = (
+            p for p in puzzles if p.distractor == "pd" and least <= len(p.template.rules) <= most
+        )
+        rate = mean(map(chance_by_elimination, chosen))
+        print(f"An option that the matrix does not show, pd items of {label} rules: {rate:.1%}")
 
     with browser_page() as page:
         if given.sheet:

@@ -1,6 +1,6 @@
 """Templates and their clones, from a seed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import count
 from random import Random
@@ -42,11 +42,13 @@ class Puzzle:
     key: int
 
 
-def families(seed: int) -> Iterator[list[Puzzle]]:
-    """The clones of one template after another, without end: 3 shape sets × `md` and `pd`.
+def clones_by_template(
+    seed: int, strategies: Collection[str] = STRATEGIES
+) -> Iterator[list[Puzzle]]:
+    """The clones of one template after another, without end: 3 shape sets × `strategies`.
 
     Every run of 64 templates has the MaRs-IB's spread of elements and rules, and no matrix
-    comes twice.
+    comes twice. A clone is the same whichever other strategies are asked for.
     """
     random = Random(f"templates {seed}")
     logics = {template.logic for template in _PRACTICE}
@@ -57,7 +59,7 @@ def families(seed: int) -> Iterator[list[Puzzle]]:
                 template = draft_template(random, n_elements, n_rules)
                 if template.logic in logics and drafts < _DRAFTS_FOR_NEW_LOGIC:
                     continue
-                clones = _clones(random, template)
+                clones = _clones(random, template, strategies)
                 if clones and matrices.isdisjoint(clone.matrix for clone in clones):
                     break
             logics.add(template.logic)
@@ -68,15 +70,10 @@ def families(seed: int) -> Iterator[list[Puzzle]]:
 def practice(seed: int) -> list[Puzzle]:
     """Three easy puzzles, which bring in change along rows, along columns and along both."""
     random = Random(f"practice {seed}")
-    return [
-        clone
-        for shape_set, template in enumerate(_PRACTICE, 1)
-        for clone in _clones(random, template)
-        if (clone.shape_set, clone.distractor) == (shape_set, "pd")
-    ]
+    return [_clones(random, template, ["pd"])[n] for n, template in enumerate(_PRACTICE)]
 
 
-def _clones(random: Random, template: Template) -> list[Puzzle]:
+def _clones(random: Random, template: Template, strategies: Collection[str]) -> list[Puzzle]:
     """Empty if the template's elements cannot be kept apart."""
     distractors = Distractors.plan(random, template)
     clones = []
@@ -88,6 +85,7 @@ def _clones(random: Random, template: Template) -> list[Puzzle]:
         matrix = artist.matrix(values.matrix())
         for strategy in STRATEGIES:
             errors = random.sample([{}, *distractors.errors(strategy)], 4)
-            options = artist.options(map(values.cell, errors))
-            clones.append(Puzzle(template, number, strategy, matrix, options, errors.index({})))
+            if strategy in strategies:
+                options, key = artist.options(map(values.cell, errors)), errors.index({})
+                clones.append(Puzzle(template, number, strategy, matrix, options, key))
     return clones

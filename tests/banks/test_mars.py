@@ -1,3 +1,4 @@
+import json
 import zipfile
 
 import pandas as pd
@@ -104,6 +105,41 @@ def test_a_missing_image_is_named(tmp_path, lost, named):
     folder(tmp_path, {name: data for name, data in files.items() if not name.startswith(lost)})
     with pytest.raises(InputError, match=named):
         read_bank([tmp_path])
+
+
+def test_an_answer_that_is_also_a_distractor_is_refused(tmp_path):
+    folder(tmp_path, mars_files() | {"6_T3_ss1_pd.png": picture("6_T1_ss1_pd")})
+    with pytest.raises(InputError, match=r"6_T1_ss1_pd\.png and another option are the same"):
+        read_bank([tmp_path])
+
+
+def test_the_layout_that_the_calibration_study_loaded(tmp_path, monkeypatch):
+    """Its raw files name the images that people saw, and responses.csv the clones they count for."""
+    answers = pd.read_csv(shared("mars-calibration/responses.csv")).set_index(["subject", "item"])
+    seen = {
+        str(answers.loc[(path.stem, trial["item"]), "item_id"]): trial
+        for path in sorted(shared("jspsych").glob("*.json"))
+        for trial in json.loads(path.read_text())
+        if trial["trial_type"] == "mars" and trial["item_set"] == 3
+    }
+    names = {}
+    for item_id, trial in seen.items():
+        matrix = trial["puzzle"].removeprefix("../static/img/")
+        option = matrix.replace("_M_", "_T{}_").replace(".jpeg", f"_{trial['distractor']}.jpeg")
+        names[item_id] = [matrix, *map(option.format, (1, 2, 3, 4))]
+    files = {name: picture(name, "JPEG") for five in names.values() for name in five}
+    strays = {f"is3/tf1/tf1_{name}.jpeg": picture(name) for name in ("1_M_ss3", "2_T1_ss1_md")}
+    stats = pd.read_csv(shared("mars-ib/stats.csv"), dtype=str)
+    stats[stats["item_id"].isin(seen)].to_csv(tmp_path / "stats.csv", index=False)
+    given = [archive(tmp_path / "is3.tar.gz", files | strays), tmp_path / "stats.csv"]
+    with pytest.raises(InputError, match="missing"):
+        read_bank(given)
+    monkeypatch.setattr(mars_sources.Pinned, "matches", lambda *_: True)
+    items = by_id(read_bank(given))
+    assert len(items) == len(seen) > 200
+    for item_id, (matrix, answer, *_) in names.items():
+        item = items[item_id]
+        assert (item.matrix.data, item.options[item.key].data) == (files[matrix], files[answer])
 
 
 def test_two_colourings_of_one_image_are_refused(tmp_path):

@@ -2,15 +2,17 @@ import gzip
 import io
 import stat
 import tarfile
+import tracemalloc
 import zipfile
 
 import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
-from ninthcell.assessments.domain.banks import files, read_bank
+from ninthcell.assessments.domain.banks import archives, files, read_bank
 from ninthcell.scoring.errors import InputError
-from tests.banks.making import archive, by_id, folder, mars_files, picture
+from ninthcell.scoring.progress import silent
+from tests.banks.making import STATS, archive, by_id, folder, mars_files, picture
 
 
 @pytest.mark.parametrize("kind", ["a.zip", "a.tar.gz"])
@@ -47,13 +49,13 @@ def test_links_are_refused_unless_they_are_copies_within_the_archive(tmp_path):
 @pytest.mark.parametrize("kind", ["a.zip", "a.tar.gz"])
 def test_the_limits_hold_over_all_archives_together(tmp_path, monkeypatch, kind):
     halves = [archive(tmp_path / f"{n}{kind}", {"x": bytes(600_000), "y": b""}) for n in (1, 2)]
-    monkeypatch.setattr(files, "MAX_UNPACKED_MB", 1)
-    assert len(files.gather(halves[:1])) == 2
+    monkeypatch.setattr(archives, "MAX_UNPACKED_MB", 1)
+    assert len(files.gather(halves[:1], silent)) == 2
     with pytest.raises(InputError, match="expands past the limit of 1 MB"):
-        files.gather(halves)
-    monkeypatch.setattr(files, "MAX_FILES", 2)
+        files.gather(halves, silent)
+    monkeypatch.setattr(archives, "MAX_FILES", 2)
     with pytest.raises(InputError, match="limit of 2 files"):
-        files.gather(halves[:1])
+        files.gather(halves[:1], silent)
 
 
 def test_a_member_past_the_limit_is_refused_by_its_header_alone(tmp_path):
@@ -64,8 +66,49 @@ def test_a_member_past_the_limit_is_refused_by_its_header_alone(tmp_path):
         read_bank([tmp_path / "a.tgz"])
 
 
+def test_an_archive_past_the_limit_is_refused_before_any_of_it_is_held(tmp_path, monkeypatch):
+    bomb = archive(tmp_path / "a.tgz", dict.fromkeys("abcdef", bytes(4_000_000)))
+    monkeypatch.setattr(archives, "MAX_UNPACKED_MB", 20)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="limit of 20 MB"):
+            read_bank([bomb])
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_huge_index_is_refused_unread(tmp_path, monkeypatch):
+    crowd = archive(tmp_path / "a.zip", {f"{n:01000}": b"" for n in range(1100)})
+    monkeypatch.setattr(archives, "MAX_FILE_MB", 0)
+    with pytest.raises(InputError, match="lists more than the limit of 50,000 files"):
+        read_bank([crowd])
+
+
+@pytest.mark.parametrize("kind", ["a.zip", "a.tgz"])
+def test_a_large_file_in_an_archive_matters_only_if_it_is_needed(tmp_path, kind):
+    large = bytes(20_000_001)
+    assert read_bank([archive(tmp_path / kind, mars_files() | {"manual.pdf": large})]).items
+    with pytest.raises(InputError, match=r"6_M_ss1\.png is larger than the limit of 20 MB"):
+        read_bank([archive(tmp_path / kind, mars_files() | {"6_M_ss1.png": large})])
+
+
+def test_a_changed_byte_in_a_tar_gz_is_noticed(tmp_path):
+    tar = archive(tmp_path / "a.tar", mars_files() | {"stats.csv": STATS}).read_bytes()
+    (tmp_path / "a.tgz").write_bytes(
+        gzip.compress(tar + bytes(50_000), 0).replace(b"-2.4", b"-7.4")
+    )
+    with pytest.raises(InputError, match="CRC check failed"):
+        read_bank([tmp_path / "a.tgz"])
+
+
+def test_a_tar_gz_that_a_browser_has_decompressed_is_read(tmp_path):
+    tar = archive(tmp_path / "a.tar", mars_files())
+    assert len(read_bank([tar.rename(tmp_path / "a.tar.gz")]).items) == 4
+
+
 def test_a_tar_header_counts_towards_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_UNPACKED_MB", 1)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_MB", 1)
     with pytest.raises(InputError, match="limit of 1 MB"):
         read_bank([archive(tmp_path / "a.tgz", {"x" * 2_000_000: b""})])
 

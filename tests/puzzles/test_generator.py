@@ -79,7 +79,7 @@ def test_drawings_hold_shapes_only(puzzles):
 
 
 def test_a_template_has_three_shape_sets_with_both_kinds_of_distractor():
-    for clones in islice(generator.families(3), 20):
+    for clones in islice(generator.clones_by_template(3), 20):
         assert [(c.shape_set, c.distractor) for c in clones] == [
             (n, strategy) for n in (1, 2, 3) for strategy in ("md", "pd")
         ]
@@ -129,7 +129,7 @@ def test_distractors_are_as_far_from_the_answer_as_most_in_the_mars_ib(puzzles):
 
 def test_the_same_seed_gives_the_same_bank_in_any_process():
     program = (
-        "from ninthcell.assessments.puzzles.generator import *; bank = families(7); "
+        "from ninthcell.assessments.puzzles.generator import *; bank = clones_by_template(7); "
         "print([practice(7), *(next(bank) for _ in range(20))])"
     )
     outputs = {

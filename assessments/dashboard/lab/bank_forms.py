@@ -16,7 +16,7 @@ from ninthcell.assessments.dashboard.lab.forms import (
 )
 from ninthcell.assessments.dashboard.posting import refusals_on
 from ninthcell.assessments.domain.bank_store import check_bank_name
-from ninthcell.assessments.domain.banks import MAX_TEMPLATES, USUAL_TEMPLATES, files
+from ninthcell.assessments.domain.banks import MAX_TEMPLATES, USUAL_TEMPLATES, archives
 from ninthcell.assessments.domain.banks.management import MARS_BANK, check_new_name
 from ninthcell.assessments.domain.jobs import UPLOADS
 from ninthcell.assessments.domain.presets import PRESETS
@@ -110,8 +110,8 @@ class UploadForm(NamedBankForm):
         many=True,
         accept="",
         help_text=f"Up to {MAX_UPLOAD_FILES} files and {MAX_UPLOAD_MB} MB in all. Put more, or "
-        f"folders, in a .zip or .tar.gz, which may hold {files.MAX_FILES:,} files and expand to "
-        f"{files.MAX_UNPACKED_MB} MB.",
+        f"folders, in a .zip or .tar.gz, which may hold {archives.MAX_FILES:,} files and expand to "
+        f"{archives.MAX_UNPACKED_MB} MB.",
     )
     licence = forms.CharField(max_length=2000, required=False)
     credit = forms.CharField(max_length=2000, required=False)

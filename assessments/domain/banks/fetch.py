@@ -8,7 +8,7 @@ from urllib.request import urlopen
 
 from ninthcell.assessments.domain.bank_store import BankDraft
 from ninthcell.assessments.domain.banks import mars_sources
-from ninthcell.assessments.domain.banks.files import MAX_UNPACKED_MB
+from ninthcell.assessments.domain.banks.archives import MAX_UNPACKED_MB, MB
 from ninthcell.assessments.domain.banks.importing import read_bank
 from ninthcell.assessments.domain.banks.mars_sources import Pinned
 from ninthcell.scoring.errors import InputError
@@ -42,7 +42,7 @@ def _download(file: Pinned, folder: Path, progress: Progress) -> Path:
             total = reply.length or 0
             while chunk := reply.read(_CHUNK):
                 saved.write(chunk)
-                if saved.tell() > MAX_UNPACKED_MB * 1e6:
+                if saved.tell() > MAX_UNPACKED_MB * MB:
                     raise InputError(f"{url} is far larger than the published file. {advice}")
                 progress(f"Downloading {target.name}", saved.tell(), max(total, saved.tell()))
     except (OSError, HTTPException) as error:

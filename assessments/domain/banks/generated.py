@@ -8,6 +8,7 @@ import pandas as pd
 from ninthcell.assessments.domain.bank_store import BankDraft, Features, Image, ItemDraft
 from ninthcell.assessments.models import Bank
 from ninthcell.assessments.puzzles import generator
+from ninthcell.assessments.puzzles.distractors import STRATEGIES
 from ninthcell.assessments.puzzles.generator import Puzzle
 from ninthcell.assessments.puzzles.prediction import predict
 from ninthcell.scoring.errors import InputError
@@ -41,10 +42,9 @@ def generate_bank(
         for n, puzzle in enumerate(generator.practice(seed), 1)
     ]
     parameters = []
-    for number, clones in enumerate(islice(generator.families(seed), templates), 1):
+    drawn = generator.clones_by_template(seed, STRATEGIES if minimal_difference else ["pd"])
+    for number, clones in enumerate(islice(drawn, templates), 1):
         for clone in clones:
-            if clone.distractor == "md" and not minimal_difference:
-                continue
             item_id = f"{number}/{clone.distractor}/{clone.shape_set}"
             n_elements, n_rules = clone.template.n_elements, len(clone.template.rules)
             features: Features = {

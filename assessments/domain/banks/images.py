@@ -1,8 +1,10 @@
 """Checking imported images. A file's content decides its type, never its name."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 from io import BytesIO
+from typing import TypeVar
 
 import numpy as np
 import PIL.Image
@@ -26,18 +28,38 @@ _FORMATS = (*_WEB_FORMATS, "GIF", "BMP", "TIFF")
 _WORDS = frozenset({"exif", "xmp", "comment", "photoshop"})
 _THREADS = 4
 
+_Given = TypeVar("_Given")
+_Made = TypeVar("_Made")
+
 
 def read_images(files: Collection[SourceFile], progress: Progress) -> dict[SourceFile, Image]:
     """Decode each in full. Files that browsers can show as they are keep their bytes."""
-    images = {}
+    by_content: dict[bytes, Image] = {}
+
+    def read(file: SourceFile) -> Image:
+        # The same option often serves several items, under several names.
+        data = file.read()
+        digest = sha256(data).digest()
+        if digest not in by_content:
+            by_content[digest] = _checked(file, data)
+        return by_content[digest]
+
+    return dict(zip(files, in_threads(read, files, "Checking images", progress), strict=True))
+
+
+def in_threads(
+    work: Callable[[_Given], _Made], given: Collection[_Given], stage: str, progress: Progress
+) -> list[_Made]:
+    """Pillow lets other threads run while it decodes."""
+    results: list[_Made] = []
     pool = ThreadPoolExecutor(_THREADS)
     try:
-        for file, image in zip(files, pool.map(_read_image, files), strict=True):
-            images[file] = image
-            progress("Checking images", len(images), len(files))
+        for result in pool.map(work, given):
+            results.append(result)
+            progress(stage, len(results), len(given))
     finally:
         pool.shutdown(cancel_futures=True)
-    return images
+    return results
 
 
 def in_one_format(options: Sequence[Image]) -> tuple[Image, ...]:
@@ -54,8 +76,7 @@ def pixels(image: Image, side: int, resample: PIL.Image.Resampling) -> NDArray[n
     return np.asarray(on_white, dtype=np.int16).reshape(-1, 4)[:, :3]
 
 
-def _read_image(file: SourceFile) -> Image:
-    data = file.read()
+def _checked(file: SourceFile, data: bytes) -> Image:
     too_large = InputError(f"{file} is larger than the limit of {MAX_MEGAPIXELS} megapixels.")
     try:
         picture = PIL.Image.open(BytesIO(data), formats=_FORMATS)

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from ninthcell.assessments.domain.bank_store import BankDraft
-from ninthcell.assessments.domain.banks import item_table
+from ninthcell.assessments.domain.banks import own_items
 from ninthcell.assessments.domain.banks.files import SourceFile, gather
 from ninthcell.assessments.domain.banks.image_paths import ImagePaths
 from ninthcell.assessments.domain.banks.mars import read_mars
@@ -16,7 +16,7 @@ from ninthcell.scoring.progress import Progress, silent
 from ninthcell.scoring.tables import listing, read_table, source_name
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-_HEADINGS = (*item_table.HEADINGS, *item_table.PARAMETER_HEADINGS)
+_HEADINGS = (*own_items.HEADINGS, *own_items.PARAMETER_HEADINGS)
 
 
 def read_bank(
@@ -34,7 +34,7 @@ def read_bank(
     `scaling` is the D of parameters in catR's convention.
     """
     given = [Path(path) for path in paths]
-    files = gather(given)
+    files = gather(given, progress)
     named = {file for file in files if file.unpacked is None and file.origin in given}
     tables = {
         file: read_table(BytesIO(file.read()), name=str(file), expect=_HEADINGS)
@@ -42,24 +42,25 @@ def read_bank(
         if file.path.suffix.lower() in _TABLE_ENDINGS
         or (file in named and file.path.suffix.lower() == ".txt")
     }
-    items = _only([f for f in tables if item_table.lists_items(tables[f])], "a table of items")
+    items = _only([f for f in tables if own_items.lists_items(tables[f])], "a table of items")
     holder = _only(
-        [f for f in tables if item_table.parameter_columns(tables[f])], "a table with parameters"
+        [f for f in tables if own_items.parameter_columns(tables[f])], "a table with parameters"
     )
     # A table that the user named is meant as parameters, so its faults must be reported.
     holder = holder or next((file for file in tables if file in named - {items}), None)
     parameters = tables[holder] if holder else None
     if items:
-        images = ImagePaths(files, items, beside=items in named)
-        return item_table.read_items(
+        images = ImagePaths(files, items, tables[items].to_numpy().flat, beside=items in named)
+        return own_items.read_items(
             tables[items], parameters, images, licence, credit, scaling, progress
         )
     found = find_images(files)
     if not found.clones and not found.matrices:
         raise InputError(
             f"Found no test items in {listing(path.name for path in given)}. Give the MaRs-IB's "
-            "images, named like 6_M_ss1.png and 6_T1_ss1_pd.png, or a table with the columns "
-            "item_id, matrix, option_1, option_2 … and key. Archives may be .zip, .tar or .tar.gz."
+            "images, named like 6_M_ss1.png and 6_T1_ss1_pd.png, or a .csv or .xlsx table with "
+            "the columns item_id, matrix, option_1, option_2 … and key. Archives may be .zip, .tar "
+            "or .tar.gz, but not inside one another."
             + "".join(
                 f" The columns of {source_name(table)} are {listing(table.columns, 12)}."
                 for table in list(tables.values())[:3]

@@ -15,8 +15,7 @@ def run_job(job: Job, progress: Progress) -> jobs.Outcome:
     name = job.arguments["name"]
     check_bank_name(name)
     draft = _draft(job, progress)
-    progress("Saving the bank", 0, 0)
-    bank = save_bank(name, draft, None if job.arguments.get("shared") else job.owner)
+    bank = save_bank(name, draft, None if job.arguments.get("shared") else job.owner, progress)
     return jobs.Outcome({"bank": bank.pk}, undo=lambda: delete_bank(bank))
 
 
@@ -31,7 +30,6 @@ def _draft(job: Job, progress: Progress) -> BankDraft:
             minimal_difference=given["minimal_difference"],
             progress=progress,
         )
-    progress("Unpacking", 0, 0)
     with TemporaryDirectory() as folder:
         return banks.read_bank(
             jobs.write_files(job.files.all(), Path(folder, "upload")),

@@ -39,12 +39,19 @@ def read_mars(
     parameters = None if table is None else read_parameters(table, scaling=scaling)
     calibrated = {} if table is None or parameters is None else _calibrated(table, parameters)
     clones = sorted(found.clones | calibrated.keys())
+    if mars_colours.published_archives(copies[0] for copies in found.files.values()):
+        # Nobody can mend that archive, and the study shows only that its calibrated clones are whole.
+        clones = [c for c in clones if c in calibrated or found.files.keys() >= set(c.images)]
+    else:
+        _refuse_lone_matrices(found, clones)
     _refuse_missing(found, clones)
     images = read_images([file for copies in found.files.values() for file in copies], progress)
     chosen = {name: _best_copy(copies, images) for name, copies in found.files.items()}
 
     def item(item_id: str, family: str, names: list[str], features: Features) -> ItemDraft:
         matrix, *options = (images[chosen[name]] for name in names)
+        if options[0] in options[1:]:
+            raise InputError(f"{chosen[names[1]]} and another option are the same image.")
         practice = not features
         return ItemDraft(item_id, family, matrix, in_one_format(options), 0, features, practice)
 
@@ -56,7 +63,7 @@ def read_mars(
         item_id, counts = calibrated.get(clone, (str(clone), {}))
         items.append(item(item_id, str(clone.template), clone.images, clone._asdict() | counts))
     matrices = (chosen[clone.images[0]] for clone in clones)
-    colour_set, caveat = mars_colours.identify({file: images[file] for file in matrices})
+    colour_set, caveat = mars_colours.identify({file: images[file] for file in matrices}, progress)
     return BankDraft(
         kind=Bank.Kind.MARS,
         licence=mars_sources.LICENCE,
@@ -98,12 +105,18 @@ def _whole_numbers(table: pd.DataFrame, *names: str) -> list[int]:
     return [int(value) for value in values]
 
 
+def _refuse_lone_matrices(found: Found, clones: list[Clone]) -> None:
+    if unused := found.matrices - {(clone.template, clone.shape_set) for clone in clones}:
+        names = (f"{template}_T1–4_ss{shape_set}" for template, shape_set in sorted(unused))
+        raise InputError(
+            f"Options are missing, so nothing was imported: {listing(names, MISSING_SHOWN)}."
+        )
+
+
 def _refuse_missing(found: Found, clones: list[Clone]) -> None:
     needed = [clone.images for clone in clones] + list(found.practice.values())
-    missing = [name for names in needed for name in names if name not in found.files]
-    unused = found.matrices - {(clone.template, clone.shape_set) for clone in clones}
-    missing += [f"{template}_T1–4_ss{shape_set}" for template, shape_set in sorted(unused)]
-    if missing := list(dict.fromkeys(missing)):
+    names = dict.fromkeys(name for names in needed for name in names)
+    if missing := [name for name in names if name not in found.files]:
         count = "1 image is" if len(missing) == 1 else f"{len(missing):,} images are"
         raise InputError(
             f"{count} missing, so nothing was imported: {listing(missing, MISSING_SHOWN)}."

@@ -110,6 +110,24 @@ def test_a_name_that_fits_two_files_is_refused(tmp_path):
         read(tmp_path, TABLE.replace("img/m1", "m1"), {"old/m1.png": picture("old")})
 
 
+def test_images_chosen_without_their_folder_are_found_unless_that_could_mix_them_up(tmp_path):
+    def loose(name, table):
+        files = {path.removeprefix("img/"): data for path, data in IMAGES.items()}
+        return read_bank(folder(tmp_path / name, files | {"items.csv": table}).iterdir())
+
+    assert loose("one", TABLE).items == read(tmp_path).items
+    with pytest.raises(InputError, match=r"missing: .*other/m1\.png"):
+        loose("two", TABLE.replace("img/m2", "other/m1"))
+
+
+def test_a_zip_from_a_mac_keeps_its_accents(tmp_path):
+    table = TABLE.replace("m1", "mé")
+    files = IMAGES | {"items.csv": table, "img/m###.png": picture("m1")}
+    zipped = archive(tmp_path / "all.zip", files)
+    zipped.write_bytes(zipped.read_bytes().replace(b"m###", "me\u0301".encode()))
+    assert read_bank([zipped]).items == read(tmp_path).items
+
+
 def test_a_table_in_an_archive_reads_nothing_from_disk(tmp_path):
     folder(tmp_path, IMAGES)
     with pytest.raises(InputError, match="missing"):
