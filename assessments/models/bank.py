@@ -67,6 +67,8 @@ class ParameterSet(models.Model):
     source = models.TextField()
     # Whether any item's parameters are predicted rather than calibrated.
     provisional = models.BooleanField()
+    # Whether it was fitted to simulated people. No other version is built on such a one.
+    simulated = models.BooleanField(default=False)
     # Column name to values; `domain.bank_store` reads and writes it.
     columns = models.JSONField()
     # A version with an owner is private, and no study takes it unless someone chooses it.
