@@ -10,6 +10,7 @@ from ninthcell.assessments.dashboard.access import Role, StudyRequest, study_vie
 from ninthcell.assessments.dashboard.paging import page_of
 from ninthcell.assessments.dashboard.watch import charts
 from ninthcell.assessments.domain.bank_store import data_uris
+from ninthcell.assessments.domain.monitoring.alerts import alerts_among
 from ninthcell.assessments.domain.monitoring.items import ItemReport, item_reports
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.models import Item, Study
@@ -30,7 +31,9 @@ _COLUMNS: dict[str, tuple[str, Callable[[ItemReport], float | None]]] = {
 @require_safe
 def items(request: StudyRequest, study: Study) -> HttpResponse:
     scope, order = Scope.chosen(study, request.GET), request.GET.get("sort", "")
-    rows = [(report, report.alert()) for report in item_reports(scope)]
+    reports = item_reports(scope)
+    alerts = alerts_among(reports)
+    rows = [(report, alerts.get(report)) for report in reports]
     if column := _COLUMNS.get(order.removeprefix("-")):
         value, sign = column[1], -1 if order.startswith("-") else 1
         rows.sort(key=lambda row: (value(row[0]) is None, sign * (value(row[0]) or 0)))
@@ -49,7 +52,7 @@ def items(request: StudyRequest, study: Study) -> HttpResponse:
         "scope": scope,
         "query": scope.query(),
         "headings": headings,
-        "alerts": sum(alert is not None for _, alert in rows),
+        "alerts": len(alerts),
         "page": page_of(request, rows, _PAGE_SIZE),
     }
     return render(request, "dashboard/watch/items.html", context)
@@ -60,8 +63,9 @@ def items(request: StudyRequest, study: Study) -> HttpResponse:
 def item(request: StudyRequest, study: Study, item_id: int) -> HttpResponse:
     scope = Scope.chosen(study, request.GET)
     puzzle = get_object_or_404(Item, pk=item_id, bank__in=study.block_banks.values("bank"))
-    unseen = ItemReport(puzzle.pk, puzzle.label, puzzle.key, len(puzzle.options), False, {})
-    report = next((report for report in item_reports(scope) if report.id == puzzle.pk), unseen)
+    unseen = ItemReport(puzzle.pk, puzzle.label, puzzle.key, len(puzzle.options), {})
+    reports = item_reports(scope)
+    report = next((report for report in reports if report.id == puzzle.pk), unseen)
     images, known = data_uris([puzzle]), scope.items
     parameters = []
     if known and puzzle.bank_id == scope.pinned.bank_id and puzzle.label in known.ids:
@@ -72,12 +76,12 @@ def item(request: StudyRequest, study: Study, item_id: int) -> HttpResponse:
         "scope": scope,
         "item": puzzle,
         "report": report,
-        "alert": report.alert(),
+        "alert": alerts_among(reports).get(report),
         "parameters": parameters,
         "matrix": images[puzzle.matrix],
         "options": list(zip(report.options(), map(images.get, puzzle.options), strict=True)),
         "accuracy_figure": report.n
-        and charts.accuracy_by_ability(report.bands(), report.calibrated),
+        and charts.accuracy_by_ability(report.bands(), report.has_parameters),
         "times_figure": charts.item_times(report.cells, scope.block.limit_ms),
     }
     return render(request, "dashboard/watch/item.html", context)

@@ -10,7 +10,8 @@ from ninthcell.assessments.dashboard.access import Role, StudyRequest, study_vie
 from ninthcell.assessments.dashboard.watch import charts
 from ninthcell.assessments.dashboard.watch.rehearsals import RehearsalForm, rehearsals_of
 from ninthcell.assessments.domain.monitoring import distributions
-from ninthcell.assessments.domain.monitoring.items import Alert, ItemReport, item_reports
+from ninthcell.assessments.domain.monitoring.alerts import Alert, alerts_among
+from ninthcell.assessments.domain.monitoring.items import ItemReport, item_reports
 from ninthcell.assessments.domain.monitoring.people import recent_people
 from ninthcell.assessments.domain.monitoring.progress import WaveProgress, attrition, widest_gap
 from ninthcell.assessments.domain.monitoring.scope import Scope
@@ -34,7 +35,7 @@ def overview(request: StudyRequest, study: Study) -> HttpResponse:
 
 
 def alerts_of(scope: Scope) -> Alerts:
-    return [(report, alert) for report in item_reports(scope) if (alert := report.alert())]
+    return list(alerts_among(item_reports(scope)).items())
 
 
 def live_part(scope: Scope, alerts: Alerts) -> str:

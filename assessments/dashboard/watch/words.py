@@ -5,7 +5,7 @@ from datetime import datetime
 from django import template
 
 from ninthcell.assessments.domain.monitoring import standing
-from ninthcell.assessments.domain.monitoring.items import BROKEN_IMAGE, WRONG_KEY
+from ninthcell.assessments.domain.monitoring.alerts import BROKEN_IMAGE, WRONG_KEY
 from ninthcell.assessments.domain.monitoring.progress import BY_RESEARCHER
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.report import cells

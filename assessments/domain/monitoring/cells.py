@@ -48,8 +48,6 @@ class TrialFacts(NamedTuple):
     """θ from the person's other trials."""
     expected: int
     """The probability of a right answer, given those other trials."""
-    weight: int
-    """Log odds that this person picks the true answer rather than a given wrong option."""
 
 
 class BlockFacts(NamedTuple):
@@ -117,7 +115,7 @@ def _add_person(cells: Cells, standing: Standing, facts: BlockFacts, sign: int) 
 
 
 def _add_response(cells: Cells, trial: TrialFacts, sign: int) -> None:
-    _, choice, right, rt_ms, rt_bin, ability, expected, weight = trial
+    _, choice, right, rt_ms, rt_bin, ability, expected = trial
     band = max(-TOP_BAND, min(round(ability / (UNIT * ABILITY_BAND)), TOP_BAND))
     cells[f"n {band}"] += sign
     cells[f"right {band}"] += sign * right
@@ -126,6 +124,6 @@ def _add_response(cells: Cells, trial: TrialFacts, sign: int) -> None:
         return
     cells[f"chose {choice}"] += sign
     cells[f"ability {choice}"] += sign * ability
-    cells[f"weight {choice}"] += sign * weight
+    cells[f"squares {choice}"] += sign * ability**2
     cells[f"rt {rt_bin}"] += sign
     cells["ms"] += sign * rt_ms

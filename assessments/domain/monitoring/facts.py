@@ -19,7 +19,6 @@ from ninthcell.assessments.domain.monitoring.cells import (
     TrialFacts,
 )
 from ninthcell.assessments.domain.spec import TimedTest
-from ninthcell.assessments.models import Item
 from ninthcell.scoring.irt import Bools, Floats, Ints, Items, normal_grid
 
 _THETA, _PRIOR = normal_grid(61, 4.5)
@@ -79,17 +78,17 @@ def _trial_facts(
     sitting, item, choice, correct, rt_ms, scored = np.array(rows, dtype=float).T
     people, right, rt_ms = sitting.astype(np.intp), correct == 1, np.nan_to_num(rt_ms)
     pks, position = np.unique(item.astype(np.intp), return_inverse=True)
-    curves, known, options = _describe(pks.tolist(), items)
+    curves, known = _describe(pks.tolist(), items)
     informs = known[position] & (scored == 1)
     ability, expected = _from_other_trials(people, curves[position], right, informs)
-    odds = np.clip(expected / np.maximum(1 - expected, 1e-3) * (options[position] - 1), 1, None)
     columns = (
         item,
         np.where(np.isnan(correct), FAULT, np.nan_to_num(choice, nan=TIMED_OUT)),
         right,
         rt_ms,
         np.minimum(rt_ms * RT_BINS // block.limit_ms, RT_BINS - 1),
-        *(UNIT * column for column in (ability, expected, np.log(odds))),
+        UNIT * ability,
+        UNIT * expected,
     )
     table = np.rint(np.column_stack(columns)).astype(np.int64).tolist()
     found: dict[int, list[TrialFacts]] = {}
@@ -98,20 +97,18 @@ def _trial_facts(
     return found
 
 
-def _describe(pks: list[int], items: Items | None) -> tuple[Floats, Bools, Ints]:
-    """Each item's curve, whether it tells us about θ, and its number of options."""
+def _describe(pks: list[int], items: Items | None) -> tuple[Floats, Bools]:
+    """Each item's curve, and whether it tells us about θ."""
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT label, CAST(options AS text) FROM {Item._meta.db_table} "
-            f"WHERE id {listed('bigint')} ORDER BY id",
+            f"SELECT label FROM assessments_item WHERE id {listed('bigint')} ORDER BY id",
             [msgspec.json.encode(pks).decode()],
         )
-        labels, options = zip(*cursor.fetchall(), strict=True)
+        labels = [label for (label,) in cursor.fetchall()]
     curves, (typical,) = _curves(items) if items else {}, _curves(_TYPICAL).values()
     return (
         np.array([curves.get(label, typical) for label in labels]),
         np.array([items is None or label in curves for label in labels]),
-        np.array([len(msgspec.json.decode(each)) for each in options]),
     )
 
 

@@ -60,12 +60,17 @@ class Scope:
         return self.pinned.parameter_set_id is not None
 
     @property
+    def is_provisional(self) -> bool:
+        return bool(self.pinned.parameter_set and self.pinned.parameter_set.provisional)
+
+    @property
     def rules(self) -> WaveSpec:
         return self.spec.waves[self.wave.number - 1]
 
     @cached_property
     def pinned(self) -> BlockBank:
-        return self.study.block_banks.get(block=self.block.name)
+        pinned = self.study.block_banks.select_related("parameter_set")
+        return pinned.defer("parameter_set__columns").get(block=self.block.name)
 
     @cached_property
     def items(self) -> Items | None:
