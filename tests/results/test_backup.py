@@ -185,6 +185,17 @@ def test_a_backup_is_private_and_overwrites_only_when_asked(backup):
     assert backup.read_bytes() != before
 
 
+def test_an_empty_installation_or_a_slip_of_the_path_replaces_nothing(backup, tmp_path):
+    before, database = backup.read_bytes(), tmp_path / "elsewhere/ninthcell.sqlite3"
+    environment = fresh_environment(database.parent)
+    done = ninthcell("backup", backup, "--replace", environment=environment, check=False)
+    assert "nothing to back up" in done.stderr
+    assert backup.read_bytes() == before
+    with pytest.raises(InputError, match="is not a backup"):
+        save_backup(database, replace=True)
+    assert database.read_bytes().startswith(b"SQLite")
+
+
 def test_people_answer_during_a_backup_which_holds_one_moment(
     transactional_db, demo_bank, tmp_path
 ):

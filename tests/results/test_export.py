@@ -26,7 +26,7 @@ from ninthcell.cli.export import command
 from ninthcell.scoring import InputError, score
 from ninthcell.scoring.tables import read_table
 from tests.results.samples import mixed_study, table, take
-from tests.visitors import Visitor, open_study
+from tests.visitors import Visitor, open_study, prolific_query
 
 
 def exported(study, folder, kind="real"):
@@ -135,8 +135,9 @@ def test_no_file_holds_an_id_a_token_or_a_code(demo_bank, tmp_path):
         contact="lab@example.org",
         recruitment={"completion_url": "https://example.org/credit?token=CREDITTOKEN"},
     )
-    visitor = take(study, "5f00aa11bb22cc33dd44ee55")
-    visitor.send("replies", answers={"comment": "My id is 5F00AA11BB22CC33DD44EE55."})
+    query = prolific_query("5f00aa11bb22cc33dd44ee55") | {"SESSION_ID": "66aa77bb88cc"}
+    visitor = Visitor(study, query=query).finish()
+    visitor.send("replies", answers={"comment": "My id is 5F00AA11BB22CC33DD44EE55. 66aa77bb88cc"})
     content = io.BytesIO()
     export_zip(study, "real", content)
     with zipfile.ZipFile(content) as archive:

@@ -9,10 +9,15 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.db.models import F
 
+from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.bank_store import add_parameters, item_table
 from ninthcell.assessments.domain.erasure import erase
 from ninthcell.assessments.domain.exports import ids
+from ninthcell.assessments.domain.payments import people
+from ninthcell.assessments.domain.payments.bonus import earned_bonus
 from ninthcell.assessments.domain.payments.ledger import ledger
-from ninthcell.assessments.domain.payments.payouts import record_payout, seal, undo_payout
+from ninthcell.assessments.domain.payments.lists import seal
+from ninthcell.assessments.domain.payments.payouts import record_payout, undo_payout
 from ninthcell.assessments.domain.payments.submissions import forget_submissions, import_submissions
 from ninthcell.assessments.domain.presets import preset_spec
 from ninthcell.assessments.domain.spec import to_data
@@ -32,7 +37,7 @@ def user(demo_bank):
 
 def lists(study, wave=1):
     owed = ledger(study, wave)
-    return [[batch.text for batch in due.batches] for due in (owed.approvals, owed.bonuses)]
+    return [[shown.text for shown in due.lists] for due in (owed.approvals, owed.bonuses)]
 
 
 def mismatches(study):
@@ -41,7 +46,7 @@ def mismatches(study):
 
 def pay_bonuses(study, user, wave=1):
     own = study.waves.get(number=wave)
-    return record_payout(own, seal(own, ledger(study, wave).bonuses.batches[0]), user)
+    return record_payout(own, seal(own, ledger(study, wave).bonuses.lists[0]), user)
 
 
 def test_everyone_who_finished_is_paid_whatever_the_analysis_says(user):
@@ -52,6 +57,20 @@ def test_everyone_who_finished_is_paid_whatever_the_analysis_says(user):
     assert lists(study) == [["ann\nbob\ncy\nhasty"], ["ann,1.50\nbob,0.88\nhasty,0.38"]]
     owed = ledger(study, 1)
     assert (owed.finished, owed.anonymous, owed.bonuses.total) == (5, 1, Decimal("2.76"))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "faults", "earned"),
+    [
+        (7, 5, 0, "0.88"),
+        (10, 0, 2, "1.50"),
+        (6, 3, 3, "0.90"),
+        (1, 0, 11, "0.15"),
+        (0, 0, 2, "0.00"),
+    ],
+)
+def test_two_faults_are_excused_and_no_more(right, wrong, faults, earned):
+    assert str(earned_bonus(Decimal("1.50"), right, right + wrong, faults)) == earned
 
 
 def test_fault_16_one_line_a_person_and_wave_and_none_once_paid(user):
@@ -70,9 +89,9 @@ def test_marking_records_the_list_that_was_shown_and_only_once(user):
     study = open_study(bonus=BONUS)
     wave = study.waves.get()
     take(study, "ann", 12)
-    shown = seal(wave, ledger(study, 1).bonuses.batches[0])
+    shown = seal(wave, ledger(study, 1).bonuses.lists[0])
     take(study, "bob", 4)
-    in_other_tab = seal(wave, ledger(study, 1).bonuses.batches[0])
+    in_other_tab = seal(wave, ledger(study, 1).bonuses.lists[0])
     payout, _ = record_payout(wave, shown, user)
     assert (payout.people, payout.total, lists(study)[1]) == (1, Decimal("1.50"), ["bob,0.50"])
     assert record_payout(wave, shown, user) == (None, 1)
@@ -87,7 +106,7 @@ def test_marking_records_the_list_that_was_shown_and_only_once(user):
 
 def test_simultaneous_clicks_make_one_payout(transactional_db, user):
     study = mixed_study(bonus=BONUS)
-    sealed = seal(study.waves.get(), ledger(study, 1).bonuses.batches[0])
+    sealed = seal(study.waves.get(), ledger(study, 1).bonuses.lists[0])
     together, results = threading.Barrier(4), []
 
     def click():
@@ -156,7 +175,7 @@ def test_of_several_submissions_the_complete_one_counts(user):
     study = open_study(bonus=BONUS)
     take(study, "Ann"), take(study, "bob")
     content = b"""My export;;\r\n\r\nSTATUS;Participant ID;Submission ID\r
-returned;ANN;one\r\nawaiting_review;ann;two\r\nApproved;bob;three\r\nAPPROVED;bob;four\r\n"""
+returned;ANN;session-Ann\r\nawaiting_review;ann;two\r\nApproved;bob;three\r\nAPPROVED;bob;four\r\n"""
     import_submissions(study.waves.get(), io.BytesIO(content), user)
     assert lists(study) == [["Ann"], ["Ann,1.00\nbob,1.00"]]
     assert mismatches(study) == [["bob", "Submitted twice"]]
@@ -183,6 +202,57 @@ def test_a_bad_export_is_refused_whole(user, content, cause):
     with pytest.raises(InputError, match=cause):
         import_submissions(study.waves.get(number=2), io.BytesIO(content.encode()), user)
     assert not Submission.objects.exists()
+
+
+def test_another_studys_export_cannot_approve_the_same_people(user):
+    study = open_study()
+    Visitor(study, query=prolific_query("ann") | {"SESSION_ID": "this-study"}).finish()
+    with pytest.raises(InputError, match="another study's export"):
+        import_submissions(study.waves.get(), prolific_export(ann="APPROVED"), user)
+    assert lists(study)[0] == ["ann"]
+
+
+def test_one_visit_to_the_wrong_waves_link_does_not_bar_the_export(user):
+    study = open_study(waves=[{}, {}])
+    take(study, "ann"), take(study, "bob")
+    Visitor(study, "ann", wave=2).enter()
+    file = prolific_export(ann="APPROVED", bob="AWAITING REVIEW")
+    import_submissions(study.waves.first(), file, user)
+    assert lists(study)[0] == ["bob"]
+
+
+def test_a_ledger_kept_up_to_date_equals_one_read_afresh(user, demo_bank):
+    design = {"type": "adaptive", "rules": {"max_items": 4, "min_items": 4}}
+    study = open_study("adaptive", block={"design": design}, bonus=BONUS)
+    wave, slow = study.waves.get(), Visitor(study, "slow").reach_test()
+    harder = item_table(demo_bank, demo_bank.latest_parameters()).eval("beta = beta + 1")
+
+    def upload(**statuses):
+        import_submissions(wave, prolific_export(**statuses), user)
+
+    def erase_person(person):
+        erase(study, study.sittings.get(recruiter_id=person).participant, user)
+
+    changes = [
+        lambda: (take(study, "ann", 3), take(study, "bob", 2)),
+        lambda: pay_bonuses(study, user),
+        slow.finish,
+        lambda: upload(slow="RETURNED", ann="APPROVED", bob="APPROVED"),
+        lambda: upload(slow="AWAITING REVIEW"),
+        lambda: studies.rescore(study, "puzzles", add_parameters(demo_bank, harder, ""), user, ""),
+        lambda: undo_payout(Payout.objects.get(), user),
+        lambda: (erase_person("bob"), take(study, "cy", 1)),
+        lambda: forget_submissions(wave, user),
+    ]
+    seen = []
+    for change in changes:
+        change()
+        kept = lists(study), mismatches(study)
+        people._known.cache_clear()
+        studies.announce_data(study.pk)
+        assert kept == (lists(study), mismatches(study))
+        assert kept not in seen[-1:]
+        seen.append(kept)
 
 
 @pytest.mark.parametrize(("minutes", "expected"), [(3, ["once", "twice"]), (8, ["twice"])])
@@ -217,7 +287,7 @@ def test_the_file_of_ids_has_each_real_sitting_once_with_its_payments(user, monk
     Visitor(study, kind="simulated").finish()
     pay_bonuses(study, user)
     record_payout(
-        study.waves.first(), seal(study.waves.first(), ledger(study, 1).approvals.batches[0]), user
+        study.waves.first(), seal(study.waves.first(), ledger(study, 1).approvals.lists[0]), user
     )
     rows = pd.read_csv(io.BytesIO(b"".join(ids.ids_csv(study))), dtype=str, keep_default_na=False)
     rows = rows.assign(approved=rows["approved_at"].str.endswith("Z"))

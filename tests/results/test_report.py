@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 from scipy import stats
 
-from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain import revisions, studies
 from ninthcell.assessments.domain.presets import preset_spec
 from ninthcell.assessments.domain.report import statistics
 from ninthcell.assessments.domain.report.report import report_page, study_report
@@ -146,6 +146,26 @@ def test_a_retest_without_parameters_uses_sum_scores(demo_bank):
     [retest] = tables(study, "Retest")
     assert list(retest[["Measure", "Change [95% CI]"]].iloc[0]) == ["Score", "2.00"]
     assert "3→5" in report_page(study, "real")
+    assert study_report(study, "real").changes["reliable"].isna().all()
+
+
+def test_the_retest_of_an_adaptive_test_leaves_out_the_sum_score(demo_bank):
+    design = {"type": "adaptive", "rules": {"max_items": 4, "min_items": 4}}
+    study = open_study("adaptive", block={"design": design}, waves=[{}, {}])
+    for person, wave in itertools.product(range(2), (1, 2)):
+        take(study, f"p{person}", person + wave, wave=wave)
+    assert list(tables(study, "Retest")[0]["Measure"]) == ["θ", "Ability"]
+
+
+def test_someone_not_yet_scored_is_in_no_table_of_usable_people(demo_bank, monkeypatch):
+    study = open_study(exclusions={"unfinished": False})
+    take(study)
+    last = Visitor(study).reach_test().answer()
+    study_report(study, "real")
+    last.finish()
+    studies.announce_data(study.pk)
+    monkeypatch.setattr(revisions, "score_pending", lambda: None)
+    assert list(tables(study, "Block")[0]["N"]) == ["1"]
 
 
 def test_names_in_the_report_stay_text(demo_bank):

@@ -8,6 +8,7 @@ from ninthcell.assessments.dashboard.access import Role, StudyRequest, current_u
 from ninthcell.assessments.dashboard.downloads import streamed
 from ninthcell.assessments.dashboard.results.export_process import export_stream
 from ninthcell.assessments.dashboard.results.kinds import file_name, whole_study
+from ninthcell.assessments.dashboard.results.waiting import once_scored
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.exports.ids import ids_csv
 from ninthcell.assessments.domain.report.flow import wave_progress
@@ -17,6 +18,7 @@ from ninthcell.assessments.models import Study
 
 @study_view(Role.VIEWER)
 @require_safe
+@once_scored
 def page(request: StudyRequest, study: Study) -> HttpResponse:
     scope = whole_study(request, study)
     score_pending()

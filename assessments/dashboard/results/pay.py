@@ -1,5 +1,6 @@
 """The Pay tab: lists to paste, the record of what was paid, and Prolific's export."""
 
+from http import HTTPStatus
 from typing import Any
 
 import pandas as pd
@@ -20,11 +21,14 @@ from ninthcell.assessments.dashboard.posting import (
     refusals_as_messages,
     refusals_on,
 )
+from ninthcell.assessments.dashboard.results.waiting import once_scored
 from ninthcell.assessments.domain.monitoring.scope import Scope
-from ninthcell.assessments.domain.payments import payouts, submissions
-from ninthcell.assessments.domain.payments.ledger import BONUS, Due, ledger, money
+from ninthcell.assessments.domain.payments import lists, payouts, submissions
+from ninthcell.assessments.domain.payments.ledger import Ledger, ledger
+from ninthcell.assessments.domain.payments.lists import APPROVAL, BONUS, money
 from ninthcell.assessments.domain.payments.mismatches import ADVICE
 from ninthcell.assessments.models import Sitting, Study, Wave
+from ninthcell.scoring.errors import InputError
 
 _ROWS_PER_PAGE = 20
 
@@ -32,13 +36,14 @@ _ROWS_PER_PAGE = 20
 class ExportForm(forms.Form):
     file = forms.FileField(
         label="Prolific’s export",
-        help_text="The study’s demographic data, as CSV. Only ids and statuses are kept.",
+        help_text="The study’s demographic data, as CSV or .xlsx. Only ids and statuses are kept.",
     )
 
 
 # Going Back must not show a list that has since been paid.
 @study_view(Role.EDITOR)
 @never_cache
+@once_scored
 def page(request: StudyRequest, study: Study) -> HttpResponse:
     scope = Scope.chosen(study, request.GET)
     wave, form = scope.wave, form_for(request, ExportForm)
@@ -63,8 +68,8 @@ def page(request: StudyRequest, study: Study) -> HttpResponse:
         "is_prolific": scope.spec.recruitment.source == "prolific",
         "ledger": owed,
         "paid": paid,
-        "approvals": _list(request, "approvals", owed.approvals, wave),
-        "bonuses": _list(request, "bonuses", owed.bonuses, wave),
+        "approvals": _list(request, wave, owed, APPROVAL),
+        "bonuses": _list(request, wave, owed, BONUS),
         "to_review": _rows(request, "review", owed.to_review),
         "problems": [(name, n, ADVICE[name]) for name, n in owed.problems.items()],
         "mismatches": mismatches,
@@ -72,6 +77,26 @@ def page(request: StudyRequest, study: Study) -> HttpResponse:
         "form": form,
     }
     return render(request, "dashboard/results/pay.html", context)
+
+
+@study_view(Role.EDITOR)
+@require_POST
+def copied(request: StudyRequest, study: Study) -> HttpResponse:
+    """The page's script calls this, and shows any text that comes back as a warning."""
+    wave = Scope.chosen(study, request.GET).wave
+    try:
+        lists.note_copy(wave, request.POST.get("list", ""), current_user(request))
+    except InputError as error:
+        return HttpResponse(str(error), "text/plain; charset=utf-8", HTTPStatus.CONFLICT)
+    return HttpResponse(status=HTTPStatus.NO_CONTENT)
+
+
+@study_view(Role.EDITOR)
+@require_POST
+def discard(request: StudyRequest, study: Study) -> HttpResponse:
+    wave = Scope.chosen(study, request.GET).wave
+    lists.discard_copy(wave, request.POST.get("list", "").replace("\0", ""))
+    return _back(wave)
 
 
 @study_view(Role.EDITOR)
@@ -124,8 +149,12 @@ def _rows(request: StudyRequest, name: str, frame: pd.DataFrame) -> Any:
     return shown
 
 
-def _list(request: StudyRequest, name: str, due: Due, wave: Wave) -> dict[str, object] | None:
-    if not due.batches:
+def _list(request: StudyRequest, wave: Wave, owed: Ledger, purpose: str) -> dict[str, Any] | None:
+    name, due = ("bonuses", owed.bonuses) if purpose == BONUS else ("approvals", owed.approvals)
+    if taken := wave.copied_lists.filter(purpose=purpose).first():
+        shown = lists.as_sealed(wave, taken.sealed, owed.people)
+        return {"name": name, "copied": taken, "lines": shown, "sealed": taken.sealed}
+    if not due.lists:
         return None
-    shown = page_of(request, due.batches, 1, name)
-    return {"page": shown, "batch": shown[0], "sealed": payouts.seal(wave, shown[0])}
+    turned = page_of(request, due.lists, 1, name)
+    return {"name": name, "page": turned, "lines": turned[0], "sealed": lists.seal(wave, turned[0])}

@@ -8,6 +8,7 @@ from ninthcell.assessments.dashboard.access import Role, StudyRequest, study_vie
 from ninthcell.assessments.dashboard.downloads import attachment, streamed
 from ninthcell.assessments.dashboard.paging import page_of
 from ninthcell.assessments.dashboard.results.kinds import file_name, whole_study
+from ninthcell.assessments.dashboard.results.waiting import once_scored
 from ninthcell.assessments.domain.report.report import changes_html, report_page, study_report
 from ninthcell.assessments.models import Study
 from ninthcell.scoring.writing import csv_chunks
@@ -17,6 +18,7 @@ _CHANGES_PER_PAGE = 12
 
 @study_view(Role.VIEWER)
 @require_safe
+@once_scored
 def page(request: StudyRequest, study: Study) -> HttpResponse:
     scope = whole_study(request, study)
     report = study_report(study, scope.kind)

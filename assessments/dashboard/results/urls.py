@@ -6,6 +6,8 @@ urlpatterns = [
     path(f"studies/<slug:name>/{route}", view, name=name)
     for route, view, name in (
         ("pay/", pay.page, "study-pay"),
+        ("pay/copied/", pay.copied, "study-pay-copied"),
+        ("pay/discard/", pay.discard, "study-pay-discard"),
         ("pay/mark/", pay.mark, "study-pay-mark"),
         ("pay/undo/", pay.undo, "study-pay-undo"),
         ("pay/forget/", pay.forget, "study-pay-forget"),

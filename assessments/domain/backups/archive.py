@@ -9,16 +9,12 @@ from pathlib import Path
 
 import msgspec
 import pyarrow as pa
-from django.apps.registry import Apps
-from django.db.models import Model
 
 from ninthcell.scoring.errors import InputError
 
 FORMAT = 1
 MANIFEST = "ninthcell-backup.json"
 
-# A session would let whoever holds a backup into the running server.
-_LEFT_OUT = ("sessions.session",)
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -42,17 +38,15 @@ class Manifest(msgspec.Struct):
     """By table."""
 
 
-def stored_models(apps: Apps) -> dict[str, type[Model]]:
-    """By table, so that every model is backed up without being listed anywhere."""
-    return {
-        model._meta.db_table: model
-        for model in apps.get_models(include_auto_created=True)
-        if not model._meta.proxy and model._meta.label_lower not in _LEFT_OUT
-    }
-
-
 def member_name(table: str) -> str:
     return f"tables/{table}.arrows"
+
+
+def is_backup(path: Path) -> bool:
+    if not (path.is_file() and zipfile.is_zipfile(path)):
+        return False
+    with damage_named(path), zipfile.ZipFile(path) as archive:
+        return MANIFEST in archive.namelist()
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from django.apps import apps
 from django.core.management.color import no_style
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -15,12 +14,14 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from ninthcell.assessments.domain.backups import archive
-from ninthcell.assessments.domain.backups.archive import Manifest, stored_models
+from ninthcell.assessments.domain.backups.archive import Manifest
+from ninthcell.assessments.domain.backups.tables import (
+    FILLED_BY_MIGRATING,
+    holds_data,
+    stored_models,
+)
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.progress import Progress, silent
-
-# Migrating fills these in an otherwise empty database.
-_FILLED_BY_DJANGO = ("django_content_type", "auth_permission")
 
 
 def restore_backup(path: Path, progress: Progress = silent) -> Manifest:
@@ -28,8 +29,7 @@ def restore_backup(path: Path, progress: Progress = silent) -> Manifest:
         try:
             # SQLite can alter tables only if this is switched off before the transaction.
             with connection.constraint_checks_disabled(), transaction.atomic():
-                _drop_empty_tables()
-                models = _migrate_to(manifest, path)
+                models = _empty_tables_for(manifest, path)
                 done, total = 0, sum(manifest.rows.values())
                 for table, model in models.items():
                     for batch in _batches(file, table, manifest.rows[table], path):
@@ -44,22 +44,30 @@ def restore_backup(path: Path, progress: Progress = silent) -> Manifest:
     return manifest
 
 
-def _drop_empty_tables() -> None:
-    """Migrating from nothing reaches any schema, where migrating backwards might not."""
-    models = stored_models(apps)
+def _empty_tables_for(manifest: Manifest, path: Path) -> dict[str, type[Model]]:
     tables = [*connection.introspection.django_table_names(only_existing=True)]
     names = [*map(connection.ops.quote_name, [*tables, MigrationRecorder.Migration._meta.db_table])]
     on_postgres = connection.vendor == "postgresql"
     with connection.cursor() as cursor:
         if on_postgres:
             cursor.execute(f"LOCK TABLE {', '.join(names)}")
-        if any(m._base_manager.exists() for t, m in models.items() if t not in _FILLED_BY_DJANGO):
+        if holds_data():
             raise InputError(
                 "This installation already holds data, which a restore never overwrites. "
                 "Set NINTHCELL_DATA to a new folder, or DATABASE_URL to an empty database."
             )
-        for name in [", ".join(names)] if on_postgres else names:
-            cursor.execute(f"DROP TABLE {name}")
+        if set(manifest.migrations) == set(_executor().loader.graph.leaf_nodes()):
+            for table in FILLED_BY_MIGRATING:
+                cursor.execute(f"DELETE FROM {table}")
+            models = stored_models()
+        else:
+            # Migrating from nothing reaches any schema, where migrating backwards might not.
+            for name in [", ".join(names)] if on_postgres else names:
+                cursor.execute(f"DROP TABLE {name}")
+            models = _migrate_to(manifest, path)
+    if models.keys() != manifest.rows.keys():
+        raise archive.damaged(path)
+    return models
 
 
 def _migrate_to(manifest: Manifest, path: Path) -> dict[str, type[Model]]:
@@ -72,16 +80,14 @@ def _migrate_to(manifest: Manifest, path: Path) -> dict[str, type[Model]]:
         # A later release has squashed them.
         loader.replace_migrations = False  # type: ignore[attr-defined]
         loader.build_graph()
-    models = stored_models(executor.migrate(manifest.migrations).apps)
-    if models.keys() != manifest.rows.keys():
-        raise archive.damaged(path)
-    return models
+    return stored_models(executor.migrate(manifest.migrations).apps)
 
 
 def _migrate_forward() -> None:
     connection.check_constraints()
     executor = _executor()
-    executor.migrate(executor.loader.graph.leaf_nodes())
+    if executor.migration_plan(latest := executor.loader.graph.leaf_nodes()):
+        executor.migrate(latest)
 
 
 def _executor() -> MigrationExecutor:

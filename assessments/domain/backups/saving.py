@@ -10,7 +10,6 @@ from typing import IO
 
 import msgspec
 import pyarrow as pa
-from django.apps import apps
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import BinaryField, Model
@@ -21,10 +20,12 @@ from ninthcell.assessments.domain.backups.archive import (
     FORMAT,
     MANIFEST,
     Manifest,
+    is_backup,
     member_name,
-    stored_models,
 )
-from ninthcell.assessments.domain.snapshot import read_batches, snapshot
+from ninthcell.assessments.domain.backups.tables import holds_data, stored_models
+from ninthcell.assessments.domain.frames import read_batches
+from ninthcell.assessments.domain.snapshot import snapshot
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.progress import Progress, silent
 
@@ -33,9 +34,11 @@ _ROWS_PER_BATCH = 4_000
 
 def save_backup(path: Path, progress: Progress = silent, *, replace: bool = False) -> Manifest:
     """The file appears whole or not at all, and only its owner can read it."""
+    if not holds_data():
+        # A scheduled backup that lacks NINTHCELL_DATA would otherwise replace a good one.
+        raise InputError("There is nothing to back up. Check NINTHCELL_DATA and DATABASE_URL.")
     try:
-        if path.exists() and not (path.is_file() and (replace or not path.stat().st_size)):
-            raise InputError(f"{path} already exists. Choose another name, or add --replace.")
+        _refuse_to_overwrite(path, replace)
         with TemporaryDirectory(prefix=".backup-", dir=path.parent) as scratch:
             draft = Path(scratch, path.name)
             draft.touch(0o600)
@@ -49,8 +52,17 @@ def save_backup(path: Path, progress: Progress = silent, *, replace: bool = Fals
     return manifest
 
 
+def _refuse_to_overwrite(path: Path, replace: bool) -> None:
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    if not is_backup(path):
+        raise InputError(f"{path} already exists, and is not a backup. Choose another name.")
+    if not replace:
+        raise InputError(f"{path} already exists. Choose another name, or add --replace.")
+
+
 def _write(file: IO[bytes], progress: Progress) -> Manifest:
-    models = stored_models(apps)
+    models = stored_models()
     with snapshot(), zipfile.ZipFile(file, "w") as archive:
         rows = {table: model._base_manager.count() for table, model in models.items()}
         done, total = 0, sum(rows.values())

@@ -1,18 +1,15 @@
 """A study's stored data, a few thousand sittings at a time. Call these inside a snapshot."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 import pandas as pd
-from django.db.models import BooleanField, F, Max, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import F, Max, QuerySet
 
-from ninthcell.assessments.domain.bulk import listed
+from ninthcell.assessments.domain.frames import among, read_frame
 from ninthcell.assessments.domain.monitoring.scored import Pending
 from ninthcell.assessments.domain.scores import evaluate
-from ninthcell.assessments.domain.snapshot import read_frame
 from ninthcell.assessments.models import Response, Score, Sitting, Study
 
 _TRIALS_PER_CHUNK = 25_000
@@ -46,11 +43,6 @@ def id_chunks(sittings: QuerySet[Sitting]) -> Iterator[list[int]]:
     ids = sittings.order_by("id").values_list("id", flat=True).iterator()
     while chunk := list(islice(ids, size)):
         yield chunk
-
-
-def among(column: str, ids: list[int]) -> RawSQL:
-    """A filter. With `__in`, the ORM takes longer over the ids than the database over the rows."""
-    return RawSQL(f"{column} {listed('bigint')}", [json.dumps(ids)], BooleanField())
 
 
 def read_chunk(study: Study, ids: list[int]) -> Chunk:

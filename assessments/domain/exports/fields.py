@@ -123,7 +123,7 @@ _DECLARED = (
     Field("change", "number", "theta minus theta_before."),
     Field("change_lower", "number", "change − 1.96 · √(se² + se_before²)."),
     Field("change_upper", "number", "change + 1.96 · √(se² + se_before²)."),
-    Field("reliable", "0/1", "The interval of the change leaves out 0."),
+    Field("reliable", "0/1", "The interval of the change leaves out 0. Blank without theta."),
     # The separate file of ids
     Field("recruiter_id", "text", "The person's id at the recruiter."),
     Field("submission_id", "text", "The recruiter's id for this sitting."),

@@ -6,8 +6,8 @@ from django.db.models import F, FilteredRelation, Q
 
 from ninthcell.assessments.domain.exports.fields import IDS
 from ninthcell.assessments.domain.exports.rows import to_csv
+from ninthcell.assessments.domain.frames import read_frame
 from ninthcell.assessments.domain.scores import score_pending
-from ninthcell.assessments.domain.snapshot import read_frame
 from ninthcell.assessments.models import Payout, Sitting, Study
 from ninthcell.scoring.writing import csv_header
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ninthcell.assessments.domain.bank_store import PARAMETER_COLUMNS
 from ninthcell.assessments.domain.designs import form_reader
-from ninthcell.assessments.domain.spec import Forms, Sets, StudySpec, TimedTest
+from ninthcell.assessments.domain.spec import Adaptive, Forms, Sets, StudySpec, TimedTest
 from ninthcell.assessments.models import BlockBank, Study
 from ninthcell.scoring.irt import Items
 from ninthcell.scoring.parameters import to_items
@@ -25,6 +25,11 @@ class BlockItems:
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def has_sum_score(self) -> bool:
+        """An adaptive test holds everyone near the same one, so it measures nothing."""
+        return not isinstance(self.spec.design, Adaptive)
 
     @cached_property
     def parameters(self) -> pd.DataFrame:

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ninthcell.assessments.domain.exports.chunks import Chunk, among
+from ninthcell.assessments.domain.exports.chunks import Chunk
 from ninthcell.assessments.domain.exports.fields import PLAUSIBLE_VALUES, Table
 from ninthcell.assessments.domain.exports.items import BlockItems, forms_taken
-from ninthcell.assessments.domain.snapshot import read_frame
+from ninthcell.assessments.domain.frames import among, read_frame
 from ninthcell.assessments.models import AnswerSheet, Response
 from ninthcell.scoring import eap
 from ninthcell.scoring.trials import Trials
@@ -131,16 +131,16 @@ def questionnaire_rows(chunk: Chunk, table: Table) -> pd.DataFrame:
     people = chunk.consented
     sheets = read_frame(
         AnswerSheet.objects.filter(among("sitting_id", chunk.sittings.index.tolist())),
-        *("sitting_id", "block", "answers", "total", "failed_checks", "sitting__recruiter_id"),
-        *("served_at", "received_at"),
+        *("sitting_id", "block", "answers", "total", "failed_checks", "served_at", "received_at"),
+        *("sitting__recruiter_id", "sitting__submission_id"),
     )
     spent = (sheets.pop("received_at") - sheets.pop("served_at")).dt.total_seconds().round(3)
     cells: dict[int, dict[str, object]] = {pk: {} for pk in people.index}
-    for pk, block, answers, total, failed, recruiter_id, seconds in zip(
+    for pk, block, answers, total, failed, *ids, seconds in zip(
         *(column.tolist() for _, column in sheets.items()), spent.tolist(), strict=True
     ):
         cells[pk] |= {
-            **{f"{block}.{k}": _hide(recruiter_id, v) for k, v in json.loads(answers).items()},
+            **{f"{block}.{k}": _hide(ids, v) for k, v in json.loads(answers).items()},
             f"total_{block}": total,
             f"failed_checks_{block}": failed,
             f"seconds_{block}": seconds,
@@ -149,10 +149,11 @@ def questionnaire_rows(chunk: Chunk, table: Table) -> pd.DataFrame:
     return rows.assign(participant=people["participant"], wave=people["wave"])
 
 
-def _hide(recruiter_id: str, answer: object) -> object:
+def _hide(ids: list[str], answer: object) -> object:
     """People are often asked to type their id, or sign a comment with it."""
-    if not isinstance(answer, str) or len(recruiter_id) < _SHORTEST_HIDDEN_ID:
+    if not isinstance(answer, str):
         return answer
-    if recruiter_id.casefold() not in answer.casefold():
-        return answer
-    return re.sub(re.escape(recruiter_id), "[recruiter id]", answer, flags=re.IGNORECASE)
+    for own in sorted(ids, key=len, reverse=True):
+        if len(own) >= _SHORTEST_HIDDEN_ID and own.casefold() in answer.casefold():
+            answer = re.sub(re.escape(own), "[recruiter id]", answer, flags=re.IGNORECASE)
+    return answer

@@ -1,13 +1,20 @@
 """Where Prolific's export and the data disagree, in either direction."""
 
-import pandas as pd
+from collections.abc import Mapping
 
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ninthcell.assessments.domain.frames import among
 from ninthcell.assessments.domain.payments.submissions import (
     AWAITING_REVIEW,
     COMPLETE,
     UNDER_WAY,
     UNPAID,
 )
+from ninthcell.assessments.models import Sitting, Wave
+from ninthcell.scoring.irt import Ints
 
 ADVICE = {
     "Missing in the data": "Complete on Prolific, but never opened the link with this id. "
@@ -25,27 +32,52 @@ ADVICE = {
     "Approval not made": "Marked as approved here, but awaiting review in the export. "
     "Upload a newer one, or approve them on Prolific.",
 }
-_COLUMNS = ["recruiter_id", "participant", "status", "prolific", "cents"]
+_REAL = Sitting.Kind.REAL
+_COLUMNS = ["recruiter_id", "participant", "prolific"]
 
 
-def find_mismatches(people: pd.DataFrame, submissions: pd.DataFrame) -> pd.DataFrame:
+def find_mismatches(wave: Wave, people: pd.DataFrame, submissions: pd.DataFrame) -> pd.DataFrame:
     """A row for each, in the order of ADVICE. Without an export there are none."""
-    people = people if len(submissions) else people.iloc[:0]
-    complete = submissions[submissions["prolific"].isin(COMPLETE)]
-    complete = complete.merge(people[["participant", "status"]], "left", on="participant")
-    complete = complete.fillna({"status": ""}).assign(cents=0)
-    first = complete[~complete["extra"]]
-    finished = people[people["finished"] & (people["recruiter_id"] != "")]
-    prolific = finished["prolific"]
-    found = (
-        first[first["status"] == ""],
-        people[~people["finished"] & people["prolific"].isin(COMPLETE)],
-        complete[complete["extra"]],
-        finished[prolific.isin(UNPAID)],
-        finished[finished["unknown"]],
-        finished[(prolific == "") & ~finished["unknown"]],
-        finished[prolific.isin(UNDER_WAY)],
-        finished[(prolific == AWAITING_REVIEW) & finished["approval_marked"]],
+    both = [_only_on_prolific(wave, submissions), _finished_here(people, len(submissions) > 0)]
+    found = pd.concat(both).sort_values("problem", kind="stable", ignore_index=True)
+    return found.assign(problem=pd.Categorical.from_codes(found["problem"], pd.Index(ADVICE)))
+
+
+def _only_on_prolific(wave: Wave, submissions: pd.DataFrame) -> pd.DataFrame:
+    rows = submissions[submissions["prolific"].isin(COMPLETE) & ~submissions["matched"]]
+    names = rows["participant"].tolist()
+    sittings = wave.study.sittings.filter(among("participant", names, "text"), kind=_REAL)
+    # Given a wave to look for, SQLite would walk all of its sittings.
+    stored = sittings.values_list("wave", "participant", "status")
+    here = {name: status for wave_id, name, status in stored if wave_id == wave.pk}
+    status = np.array([here.get(name, "") for name in names], dtype=object)
+    problem = _first_that_applies(
+        {
+            "Submitted twice": rows["extra"],
+            "Missing in the data": status == "",
+            "Unfinished in the data": status != "",
+        }
     )
-    parts = (rows[_COLUMNS].assign(problem=name) for name, rows in zip(ADVICE, found, strict=True))
-    return pd.concat(parts, ignore_index=True)
+    return rows[_COLUMNS].assign(status=status, cents=0, problem=problem)
+
+
+def _finished_here(people: pd.DataFrame, has_export: bool) -> pd.DataFrame:
+    prolific = people["prolific"]
+    problem = _first_that_applies(
+        {
+            "Finished but unpaid": prolific.isin(UNPAID),
+            "Unknown to Prolific": people["unknown"],
+            "Not in the export": (prolific == "") & has_export,
+            "Not yet submitted": prolific.isin(UNDER_WAY),
+            "Approval not made": (prolific == AWAITING_REVIEW) & people["approval_marked"],
+        }
+    )
+    found = (problem >= 0) & (people["recruiter_id"] != "").to_numpy(bool)
+    rows = people.loc[found, [*_COLUMNS, "cents"]]
+    return rows.assign(status=Sitting.Status.FINISHED.value, problem=problem[found])
+
+
+def _first_that_applies(problems: Mapping[str, ArrayLike]) -> Ints:
+    """For each row, the problem's position in ADVICE, or -1."""
+    applies = [np.asarray(rows, dtype=bool) for rows in problems.values()]
+    return np.select(applies, [list(ADVICE).index(name) for name in problems], -1)

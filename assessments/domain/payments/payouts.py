@@ -3,13 +3,11 @@
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
-from django.core import signing
 from django.db import transaction
 
 from ninthcell.assessments.domain import studies
-from ninthcell.assessments.domain.payments.ledger import APPROVAL, Batch, money
-from ninthcell.assessments.models import Payment, Payout, Wave
-from ninthcell.scoring.errors import InputError
+from ninthcell.assessments.domain.payments.lists import APPROVAL, money, unseal
+from ninthcell.assessments.models import Payment, Payout, Sitting, Wave
 
 
 class Recorded(NamedTuple):
@@ -19,24 +17,18 @@ class Recorded(NamedTuple):
     """People on the list who had been marked before."""
 
 
-def seal(wave: Wave, batch: Batch) -> str:
-    """The list as shown. It travels with the form, as more people may finish before the click."""
-    content = [batch.purpose, batch.column("id"), batch.column("cents")]
-    return _signer(wave).sign_object(content, compress=True)
-
-
 @transaction.atomic
 def record_payout(wave: Wave, sealed: str, user: User) -> Recorded:
-    try:
-        purpose, sitting_ids, cents = _signer(wave).unsign_object(sealed)
-    except signing.BadSignature as error:
-        raise InputError("That list is not one of this wave's. Reload the page.") from error
+    purpose, cents = unseal(wave, sealed)
     # The second click of a double click waits here, and then finds the first one's payments.
     studies.lock(wave.study)
-    marked = Payment.objects.filter(sitting__in=sitting_ids, purpose=purpose)
+    for copied in wave.copied_lists.filter(purpose=purpose):
+        if unseal(wave, copied.sealed)[1].keys() & cents.keys():
+            copied.delete()
+    marked = Payment.objects.filter(sitting__in=list(cents), purpose=purpose)
     before = set(marked.values_list("sitting", flat=True))
-    not_erased = set(wave.sittings.filter(pk__in=sitting_ids).values_list("pk", flat=True))
-    lines = {pk: c for pk, c in zip(sitting_ids, cents, strict=True) if pk not in before}
+    not_erased = set(Sitting.objects.filter(pk__in=list(cents)).values_list("pk", flat=True))
+    lines = {pk: amount for pk, amount in cents.items() if pk not in before}
     if not lines.keys() & not_erased:
         return Recorded(None, len(before))
     payout = wave.payouts.create(
@@ -73,7 +65,3 @@ def _announce(payout: Payout, user: User, verb: str) -> None:
     wave = payout.wave
     studies.announce_data(wave.study_id)
     studies.log(wave.study, user, f"{verb} {describe(payout)} in wave {wave.number}")
-
-
-def _signer(wave: Wave) -> signing.Signer:
-    return signing.Signer(key=wave.study.secret, salt=f"payout {wave.number}")

@@ -1,5 +1,7 @@
 """Reading Prolific's export of a study's submissions. Only ids and statuses are kept."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 from django.contrib.auth.models import User
@@ -7,6 +9,7 @@ from django.db import transaction
 
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.bulk import insert_rows
+from ninthcell.assessments.domain.frames import among, read_frame
 from ninthcell.assessments.domain.recruiters import ID_PATTERN
 from ninthcell.assessments.domain.sittings.entry import pseudonym
 from ninthcell.assessments.models import Sitting, Submission, Wave
@@ -36,25 +39,29 @@ def import_submissions(wave: Wave, source: tables.Source, user: User | None) -> 
     given = _read(source)
     study = wave.study
     real = study.sittings.filter(kind=Sitting.Kind.REAL)
-    known = list(real.values_list("wave__number", "submission_id", "recruiter_id", "participant"))
-    _refuse_other_waves(given, wave, {s.lower(): number for number, s, _, _ in known})
-    people = {person.lower(): (person, name) for _, _, person, name in known}
-    rows = []
-    for submission, person, status in given.itertuples(index=False):
-        person, name = people.get(person) or (person, pseudonym(study, "real", person))
-        identity = {"submission_id": submission, "recruiter_id": person, "participant": name}
-        rows.append({"wave_id": wave.pk, **identity, "status": status})
+    known = read_frame(real, "wave__number", "submission_id", "recruiter_id", "participant")
+    known["person"] = known["recruiter_id"].str.lower()
+    _refuse_other_exports(given, known, wave)
+    names = (known[column].tolist() for column in ("person", "recruiter_id", "participant"))
+    people = {person: (typed, name) for person, typed, name in zip(*names, strict=True)}
     stored = set(wave.submissions.values_list("submission_id", "recruiter_id", "status"))
-    changed = [
-        r for r in rows if (r["submission_id"], r["recruiter_id"], r["status"]) not in stored
-    ]
+    changed = []
+    for submission, person, status in zip(*(given[c].tolist() for c in given), strict=True):
+        person, name = people.get(person) or (person, pseudonym(study, "real", person))
+        if (submission, person, status) not in stored:
+            identity = {"submission_id": submission, "recruiter_id": person, "participant": name}
+            changed.append({"wave_id": wave.pk, **identity, "status": status})
     if changed:
         with transaction.atomic():
-            insert_rows(Submission, changed, replace_on=("wave_id", "submission_id"))
+            studies.lock(study)
+            # Replaced and not updated, which `people.read_people` relies on.
+            replaced = among("submission_id", [row["submission_id"] for row in changed], "text")
+            wave.submissions.filter(replaced).delete()
+            insert_rows(Submission, changed)
             studies.announce_data(study.pk)
             what = f"Imported {len(changed):,} of Prolific's statuses for wave {wave.number}"
             studies.log(study, user, what)
-    return len(rows), len(changed)
+    return len(given), len(changed)
 
 
 @transaction.atomic
@@ -90,11 +97,21 @@ def _read(source: tables.Source) -> pd.DataFrame:
     return given.drop_duplicates()
 
 
-def _refuse_other_waves(given: pd.DataFrame, wave: Wave, wave_of: dict[str, int]) -> None:
-    """Last month's approvals would otherwise pass for this wave's, and leave people unpaid."""
-    numbers = {wave_of.get(submission, wave.number) for submission in given["submission"]}
-    if others := numbers - {wave.number}:
+def _refuse_other_exports(given: pd.DataFrame, known: pd.DataFrame, wave: Wave) -> None:
+    """Approvals in another wave or study would pass for this wave's, and leave people unpaid."""
+    waves = known["wave__number"]
+    in_file = known["submission_id"].str.lower().isin(given["submission"].tolist())
+    counts = Counter(waves[in_file].tolist())
+    # By majority, as someone may have opened one wave's link with another wave's submission.
+    if (likeliest := max([wave.number, *counts], key=counts.__getitem__)) != wave.number:
         raise InputError(
-            f"This file has submissions of wave {min(others)}, and not only of wave "
+            f"This file has the submissions of wave {likeliest}, and not those of wave "
             f"{wave.number}. Upload each wave's export on that wave's page."
+        )
+    complete = given["person"][given["status"].isin(COMPLETE)].tolist()
+    came = known["person"][(waves == wave.number) & (known["submission_id"] != "")]
+    if not counts and came.isin(complete).any():
+        raise InputError(
+            "This file names people who came here, but has none of the submissions that they "
+            "came with. It seems to be another study's export."
         )

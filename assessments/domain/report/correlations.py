@@ -7,7 +7,6 @@ import pandas as pd
 from ninthcell.assessments.domain.report.cells import p_value, table, with_interval
 from ninthcell.assessments.domain.report.sample import Sample, values
 from ninthcell.assessments.domain.report.statistics import correlation
-from ninthcell.assessments.domain.spec import Adaptive
 from ninthcell.scoring.reports.page import Section
 
 
@@ -37,8 +36,7 @@ def _measures(sample: Sample, wave: int) -> dict[tuple[str, str], pd.Series]:
     measures = {}
     for block in sample.blocks:
         scores = sample.scores[block.name].loc[lambda rows: rows["wave"] == wave]
-        # An adaptive test holds everyone near the same sum score.
-        if not isinstance(block.spec.design, Adaptive):
+        if block.has_sum_score:
             measures[block.name, "score"] = scores["n_correct"]
         measures[block.name, "θ"] = scores["theta"]
     for name, totals in sample.totals.items():

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ninthcell.assessments.domain.exports.chunks import among
 from ninthcell.assessments.domain.exports.items import BlockItems
+from ninthcell.assessments.domain.frames import among, read_frame
 from ninthcell.assessments.domain.report.statistics import Fit, score_fit
-from ninthcell.assessments.domain.snapshot import read_frame
 from ninthcell.assessments.domain.spec import Forms
 from ninthcell.assessments.models import Response
 from ninthcell.scoring.irt import Ints

@@ -40,7 +40,8 @@ def study_report(study: Study, kind: str) -> Report:
         for block in sample.blocks
         if len(sample.scores[block.name])
     ]
-    parts = (flow_section(waves), *blocks, correlations_section(sample), *retest_sections(changes))
+    retests = retest_sections(sample, changes)
+    parts = (flow_section(waves), *blocks, correlations_section(sample), *retests)
     sections = [section for section in parts if section]
     arrived = sum(wave.funnel()["arrived"] for wave in waves)
     return Report(arrived, sections, render_sections(sections), changes)

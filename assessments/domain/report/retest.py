@@ -45,7 +45,7 @@ def find_changes(sample: Sample) -> pd.DataFrame:
         change=change,
         change_lower=change - margin,
         change_upper=change + margin,
-        reliable=change.abs() > margin,
+        reliable=(change.abs() > margin).astype("boolean").mask(change.isna()),
         provisional=pairs["provisional"] | pairs["provisional_before"],
     )
     # The clearest changes come first.
@@ -53,13 +53,14 @@ def find_changes(sample: Sample) -> pd.DataFrame:
     return pairs[CHANGES.columns].iloc[order]
 
 
-def retest_sections(changes: pd.DataFrame) -> list[Section]:
+def retest_sections(sample: Sample, changes: pd.DataFrame) -> list[Section]:
+    has_sum_score = {block.name: block.has_sum_score for block in sample.blocks}
     return [
         Section(
             f"Retest of {block}: wave {wave - 1} to {wave}"
             + " (provisional)" * bool(pairs["provisional"].any()),
             _TEXT + _summary(pairs),
-            [table(_rows(pairs))],
+            [table(_rows(pairs, has_sum_score[str(block)]))],
             [_scatter(pairs, wave)],
         )
         for block, in_block in changes.groupby("block")
@@ -76,8 +77,8 @@ def _summary(pairs: pd.DataFrame) -> str:
     return text
 
 
-def _rows(pairs: pd.DataFrame) -> list[dict[str, object]]:
-    rows = [_row("Score", pairs, "n_correct")]
+def _rows(pairs: pd.DataFrame, has_sum_score: bool) -> list[dict[str, object]]:
+    rows = [_row("Score", pairs, "n_correct")] if has_sum_score else []
     if len(scored := pairs.dropna(subset="change")):
         columns = ("theta_before", "theta", "se_before", "se")
         shift = statistics.latent_shift(*(values(scored[name]) for name in columns))

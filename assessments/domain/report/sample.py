@@ -9,7 +9,7 @@ import pandas as pd
 from django.db.models import Q, QuerySet
 
 from ninthcell.assessments.domain.exports.items import BlockItems, block_items, forms_taken
-from ninthcell.assessments.domain.snapshot import read_frame
+from ninthcell.assessments.domain.frames import read_frame
 from ninthcell.assessments.domain.spec import StudySpec
 from ninthcell.assessments.models import AnswerSheet, Score, Study
 from ninthcell.scoring.irt import Floats
@@ -53,6 +53,7 @@ def _of_usable(
         sitting__wave__in=list(numbers),
         sitting__kind=kind,
         sitting__finished_at__isnull=False,
+        sitting__needs_scoring=False,
     )
     names = [f"sitting__{name}" for name in ("wave_id", *of_sitting)]
     frame = read_frame(usable, "sitting_id", "block", *own, *names)

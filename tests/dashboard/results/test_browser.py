@@ -30,15 +30,24 @@ def test_paying_reporting_and_downloading(server, page, demo_bank, researcher, t
     page.get_by_role("link", name="Pay", exact=True).click()
     returned, last = (f"{number:024x}" for number in (29, 28))
     content = prolific_export(ghost="APPROVED", **{returned: "RETURNED", last: "APPROVED"}).read()
+    content = content.replace(b"session-", b"s1")
     file = {"name": "export.csv", "mimeType": "text/csv", "buffer": content}
     page.get_by_label("Prolific’s export").set_input_files(file)
     page.get_by_role("button", name="Reconcile").click()
     expect(page.get_by_role("row").filter(has_text="ghost")).to_contain_text("Missing in the data")
-    page.get_by_role("button", name="Copy the bonuses").click()
+    with page.expect_response(lambda reply: reply.status == 204):
+        page.get_by_role("button", name="Copy the bonuses").click()
     bonus = study.sittings.get(recruiter_id=last, wave__number=1).bonus
     assert page.evaluate("navigator.clipboard.readText()") == f"{last},{bonus}"
+    stale = page.context.new_page()
+    stale.goto(page.url)
+    expect(stale.locator("#bonuses")).to_contain_text("ada copied this list")
     page.get_by_role("button", name="Mark 1 as paid").click()
     expect(page.locator("#bonuses")).to_contain_text("No bonus is due.")
+    stale.get_by_label("1 person").select_text()
+    stale.keyboard.press("ControlOrMeta+c")
+    expect(stale.get_by_role("alert")).to_contain_text("Do not paste this list")
+    stale.close()
     check_accessibility(page)
 
     page.get_by_role("link", name="Report", exact=True).click()

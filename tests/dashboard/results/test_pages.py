@@ -9,19 +9,22 @@ import pytest
 from asgiref.sync import async_to_sync
 from click.testing import CliRunner
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from ninthcell.assessments.dashboard.results import export_process
+from ninthcell.assessments.dashboard.results import export_process, waiting
 from ninthcell.assessments.domain.monitoring.progress import WaveProgress
 from ninthcell.assessments.domain.monitoring.scope import Scope
+from ninthcell.assessments.domain.payments.lists import note_copy
 from ninthcell.assessments.domain.payments.submissions import import_submissions
+from ninthcell.assessments.domain.scores import score_pending
 from ninthcell.assessments.models import Membership
 from ninthcell.cli import export
 from ninthcell.cli import study as study_command
 from tests.population import populate, three_forms
-from tests.results.samples import mixed_study, prolific_export, table
+from tests.results.samples import mixed_study, prolific_export, table, take
 from tests.servers import database_environment
 from tests.visitors import Visitor, open_study
 
@@ -74,7 +77,15 @@ def test_fault_18_dashboard_command_line_and_files_agree(study, signed_in, tmp_p
 
 def test_a_viewer_gets_results_and_no_recruiter_id(study, signed_in):
     study.memberships.update(role=Membership.Role.VIEWER)
-    for name in ("pay", "pay-mark", "pay-undo", "pay-forget", "data-ids"):
+    for name in (
+        "pay",
+        "pay-copied",
+        "pay-discard",
+        "pay-mark",
+        "pay-undo",
+        "pay-forget",
+        "data-ids",
+    ):
         assert {signed_in.get(url(name)).status_code, signed_in.post(url(name)).status_code} == {
             403
         }
@@ -107,6 +118,45 @@ def test_a_double_click_on_mark_pays_once_and_can_be_undone(study, signed_in):
     for junk in ("", "²", "9" * 40):
         assert signed_in.post(url("pay-undo"), {"payout": junk}).status_code == 302
     assert "ann,1.50" in signed_in.post(url("pay-undo"), {"payout": payout.pk}, follow=True).text
+
+
+def shown_bonuses(client):
+    page = client.get(url("pay"))
+    return page.context["bonuses"]["lines"].text, {"list": page.context["bonuses"]["sealed"]}
+
+
+def test_a_copied_list_stays_as_it_was_until_it_is_marked_or_discarded(study, signed_in):
+    pasted, form = shown_bonuses(signed_in)
+    assert signed_in.post(url("pay-copied"), form).status_code == 204
+    take(study, "late", 12)
+    assert shown_bonuses(signed_in) == (pasted, form)
+    assert "ada copied this list on" in signed_in.get(url("pay")).text
+    signed_in.post(url("pay-mark"), form)
+    following, form = shown_bonuses(signed_in)
+    assert following == "late,1.50"
+    signed_in.post(url("pay-copied"), form)
+    take(study, "later", 12)
+    signed_in.post(url("pay-discard"), form)
+    assert shown_bonuses(signed_in)[0] == "late,1.50\nlater,1.50"
+
+
+def test_copying_warns_of_a_list_that_may_have_been_pasted(study, signed_in):
+    _, form = shown_bonuses(signed_in)
+    note_copy(study.waves.get(), form["list"], User.objects.create_user("ben"))
+    reply = signed_in.post(url("pay-copied"), form)
+    assert (reply.status_code, reply.text[:20]) == (409, "ben copied this list")
+    signed_in.post(url("pay-mark"), form)
+    assert "Do not paste this list" in signed_in.post(url("pay-copied"), form).text
+
+
+@pytest.mark.parametrize("name", ["pay", "report", "data"])
+def test_a_page_waits_for_the_worker_when_much_is_unscored(study, signed_in, monkeypatch, name):
+    monkeypatch.setattr(waiting, "_MOST_SCORED_BY_A_PAGE", 8)
+    reply = signed_in.get(url(name))
+    assert "9 sittings to go" in reply.text
+    assert reply.has_header("Refresh")
+    score_pending()
+    assert not signed_in.get(url(name)).has_header("Refresh")
 
 
 def test_a_bad_export_is_explained_beside_its_field(study, signed_in):
