@@ -1,36 +1,28 @@
-"""Erasing a participant on request, from every table and from SQLite's files."""
+"""Erasing a participant on request, from every table."""
 
-import logging
 import re
 import secrets
-import threading
 from collections.abc import Collection
 from io import BytesIO
-from pathlib import Path
 from zipfile import ZipFile
 
-from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import OperationalError, connection, transaction
 from django.db.models import Q
 
 from ninthcell.assessments.domain.monitoring import summaries
 from ninthcell.assessments.domain.sittings import places
 from ninthcell.assessments.domain.sittings.entry import REAL, pseudonym
 from ninthcell.assessments.domain.studies import announce_data, log
+from ninthcell.assessments.domain.wiping import copies_remain, wipe_copies, wiped_afterwards
 from ninthcell.assessments.models import Invitation, JobFile, Sitting, Study, Submission
 from ninthcell.scoring.errors import InputError
 
-logger = logging.getLogger(__name__)
+__all__ = ["copies_remain", "erase", "is_listed", "wipe_copies"]
 
 REMOVED = "[erased]"
 _IDS = ("recruiter_id", "submission_id")
-# Emptying the write-ahead log holds up answers while it waits for readers, so it waits little.
-_READER_WAIT_MS = 200
 # A shorter id, such as 12, cannot be told from an ordinary word or number in someone else's entry.
 _SHORTEST_DISTINCT_ID = 4
-# Keeps the sweep from rebuilding the file a second time while a request is doing so.
-_wiping = threading.Lock()
 
 
 def erase(study: Study, participant: str, user: User | None, why: str = "") -> None:
@@ -40,8 +32,11 @@ def erase(study: Study, participant: str, user: User | None, why: str = "") -> N
     """
     invitations = _invitations(study, participant)
     submissions = Submission.objects.filter(wave__study=study, participant=participant)
-    with transaction.atomic():
-        own = study.sittings.filter(kind__in=Sitting.Kind.values, participant=participant)
+    own = study.sittings.filter(kind__in=Sitting.Kind.values, participant=participant)
+    if own.exists():
+        # Outside the transaction, as answers would wait while every fit's draws were read.
+        _rename_in_calibrations(participant)
+    with wiped_afterwards():
         # Locked, so that an answer on its way cannot take back the place or add a row.
         rows = list(own.select_for_update().order_by("id").values_list("id", *_IDS))
         names = {name for _, *ids in rows for name in ids}
@@ -54,64 +49,16 @@ def erase(study: Study, participant: str, user: User | None, why: str = "") -> N
         sittings.delete()
         submissions.delete()
         Invitation.objects.filter(pk__in=invitations).delete()
-        _rename_in_calibrations(participant)
         _clean_log(study, participant, names)
         count = f"{len(rows)} sitting{'' if len(rows) == 1 else 's'}"
         log(study, user, f"Erased {participant} ({count})", _without(names, why))
         announce_data(study.pk)
-        if connection.vendor == "sqlite":
-            _marker("vacuum").touch()
-            transaction.on_commit(_wipe_now)
 
 
 def is_listed(study: Study, participant: str) -> bool:
     """Whether an allowlist or a recruiter's export names the person, who may never have come."""
     submissions = Submission.objects.filter(wave__study=study, participant=participant)
     return submissions.exists() or bool(_invitations(study, participant))
-
-
-def copies_remain() -> bool:
-    """Whether SQLite's files may still hold what was erased."""
-    return _marker("vacuum").exists() or _marker("checkpoint").exists()
-
-
-def wipe_copies() -> None:
-    """Finish what a crash or a long reader left undone. The sweep calls this.
-
-    Deleting, even with `secure_delete`, misses the copies that moving rows between pages leaves
-    behind, so the file is rebuilt. That goes through the write-ahead log, which is then emptied.
-    """
-    if connection.vendor != "sqlite" or connection.in_atomic_block or not copies_remain():
-        return
-    with _wiping, connection.cursor() as cursor:
-        if _marker("vacuum").exists():
-            cursor.execute("VACUUM")
-            _marker("checkpoint").touch()
-            _marker("vacuum").unlink(missing_ok=True)
-        (usual_wait,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute(f"PRAGMA busy_timeout = {_READER_WAIT_MS}")
-        try:
-            blocked, _, _ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout = {usual_wait}")
-        if not blocked:
-            _marker("checkpoint").unlink(missing_ok=True)
-
-
-def _wipe_now() -> None:
-    # Set again, as a sweep that was finishing an earlier erasure may have taken it away.
-    _marker("vacuum").touch()
-    try:
-        wipe_copies()
-    except OperationalError as error:
-        logger.warning(
-            "Erased data is not yet wiped from the disk; the sweep will retry: %s", error
-        )
-
-
-def _marker(step: str) -> Path:
-    folder: Path = settings.DATA_FOLDER
-    return folder / f"erasure-needs-{step}"
 
 
 def _invitations(study: Study, participant: str) -> dict[int, str]:

@@ -3,15 +3,17 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from ninthcell.assessments import tasks
-from ninthcell.assessments.domain import erasure, jobs, studies
+from ninthcell.assessments.domain import erasure, jobs, studies, wiping
 from ninthcell.assessments.domain.monitoring.progress import WaveProgress
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.scores import score_pending
@@ -126,15 +128,31 @@ if connection.vendor == "sqlite":
     def test_no_copy_stays_in_sqlites_files(study, participant):
         erasure.erase(study, participant, None)
         assert files_holding(ID) == []
-        assert not erasure.copies_remain()
+        assert not wiping.copies_remain()
 
     def test_the_sweep_wipes_what_a_long_download_was_holding(study, participant):
         with closing(sqlite3.connect(connection.settings_dict["NAME"])) as download:
             download.execute("BEGIN")
             download.execute("SELECT count(*) FROM assessments_sitting")
             erasure.erase(study, participant, None)
-            assert erasure.copies_remain()
+            assert wiping.copies_remain()
             assert files_holding(ID)
         tasks.sweep()
         assert files_holding(ID) == []
-        assert not erasure.copies_remain()
+        assert not wiping.copies_remain()
+
+    def test_a_large_file_is_rebuilt_only_once_nobody_is_taking_part(
+        study, participant, monkeypatch
+    ):
+        monkeypatch.setattr(wiping, "_LARGEST_REBUILT_AT_ONCE", 0)
+        busy = Visitor(study).reach_test()
+        with CaptureQueriesContext(connection) as queries:
+            erasure.erase(study, participant, None)
+            wiping.wipe_copies()
+        assert "VACUUM" not in [query["sql"] for query in queries]
+        assert Path(f"{connection.settings_dict['NAME']}-wal").stat().st_size == 0
+        assert wiping.copies_remain()
+        busy.finish()
+        tasks.sweep()
+        assert files_holding(ID) == []
+        assert not wiping.copies_remain()
