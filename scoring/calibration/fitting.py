@@ -1,14 +1,13 @@
 """`calibrate`: from responses and options to a calibration."""
 
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
 
 from ninthcell.scoring.calibration import models, modes, quadrature, summary, vetting
 from ninthcell.scoring.calibration.estimate import Estimate
 from ninthcell.scoring.calibration.likelihood import Likelihood
 from ninthcell.scoring.calibration.options import Sampling, Specification
+from ninthcell.scoring.calibration.pulse import pulse_of
 from ninthcell.scoring.calibration.result import Calibration
 from ninthcell.scoring.calibration.sample import Sample, prepare
 from ninthcell.scoring.errors import InputError
@@ -25,7 +24,6 @@ MOST_PARAMETERS = 6000
 """Their information matrix is dense, so memory grows with the square of this."""
 
 _DEFAULT_SAMPLING = Sampling()
-_PULSE_SECONDS = 0.1
 
 
 def calibrate(
@@ -97,7 +95,8 @@ def _estimate(
     likelihood = Likelihood(
         sample.patterns, sample.population, quadrature.first_grid(sample.patterns)
     )
-    starts, pulse = [structure, *models.other_starts(structure, specification)], _pulse(progress)
+    starts = [structure, *models.other_starts(structure, specification)]
+    pulse = pulse_of(progress, "Fitting")
     found = (modes.approximate(start, likelihood, pulse) for start in starts)
     mode = max(found, key=lambda mode: mode.state.value)
     if specification.method != "mcmc":
@@ -106,16 +105,3 @@ def _estimate(
     from ninthcell.scoring.calibration.mcmc import sample_posterior  # Takes seconds to import.
 
     return sample_posterior(mode, sampling, seed, progress)
-
-
-def _pulse(progress: Progress) -> Callable[[], None]:
-    """An optimiser cannot know how long it will take, so its bar only ever nears the end."""
-    beats, due = count(), 0.0
-
-    def pulse() -> None:
-        nonlocal due
-        if (now := time.monotonic()) >= due:
-            due, beat = now + _PULSE_SECONDS, next(beats)
-            progress("Fitting", 100 * beat // (beat + 30), 100)
-
-    return pulse

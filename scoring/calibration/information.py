@@ -4,28 +4,28 @@ It is the information that would be there if θ were known, less the posterior c
 person's score vector.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from ninthcell.scoring.calibration.likelihood import Point
+from ninthcell.scoring.calibration.patterns import Block
+from ninthcell.scoring.calibration.pulse import Pulse
 from ninthcell.scoring.irt import Floats, Ints
 
 _NEGLIGIBLE = 1e-7
 _SINGLE_PRECISION_CELLS = 20_000
+_CACHED_VALUES = 400_000
 _STEP = 1e-5
 
 
-def observed_information(
-    point: Point, kinds: int, pulse: Callable[[], None], *, rough: bool = False
-) -> Floats:
-    """Minus the Hessian of the log-likelihood. `pulse` is called now and then.
+def observed_information(point: Point, kinds: int, pulse: Pulse, *, rough: bool = False) -> Floats:
+    """Minus the Hessian of the log-likelihood.
 
     For dense data, `rough` takes scores as quadratic in θ: quick, and enough to steer by.
     """
     patterns, curves = point.patterns, point.curves
-    scores = np.repeat(curves.slopes(kinds), 2, axis=0) / curves.cells[:, None]
-    scores[::2] *= -1
+    scores = curves.scores(kinds)
     if rough:
         # EM's curvature stands in for the terms that cancel only if the rest is exact.
         information = np.negative(_lost_roughly(point, scores, pulse))
@@ -54,119 +54,108 @@ def _with_blocks(information: Floats, by_item: Floats, population: Floats) -> Fl
     return information
 
 
-def _dense_blocks(point: Point, kinds: int) -> Iterator[tuple[slice, Ints]]:
-    """Runs of patterns, with a column for each item. The cell after the last is "not shown"."""
-    patterns = point.patterns
-    for block in patterns.blocks(kinds * 12, budget=max(400_000, 400 * kinds * patterns.n_items)):
-        cells = block.cells
-        if cells.shape[1] < patterns.n_items:
-            cells = np.full((len(cells), patterns.n_items), 2 * patterns.n_items)
-            cells[np.arange(len(cells))[:, None], block.cells >> 1] = block.cells
-        yield block.rows, cells
+def _dense_runs(point: Point, kinds: int, width: int) -> Iterator[slice]:
+    """Runs of patterns that fit the processor's cache, with `width` score vectors for each."""
+    step = max(_CACHED_VALUES // (point.patterns.n_items * kinds * width), 400 // width)
+    return (slice(first, first + step) for first in range(0, len(point.patterns), step))
 
 
-def _by_node(scores: Floats) -> Floats:
-    """Nodes × cells × kinds, with zeros for "not shown"."""
-    table = np.zeros((scores.shape[2], len(scores) + 1, scores.shape[1]))
-    table[:, :-1] = scores.transpose(2, 0, 1)
-    return table
-
-
-def _summed_scores(
-    point: Point, table: Floats, rows: slice, cells: Ints, weights: Floats
-) -> Floats:
-    """Each pattern's score vectors, summed over nodes with its row of `weights`."""
-    n_nodes, n_cells, kinds = table.shape
-    every = (weights @ table.reshape(n_nodes, -1)).reshape(-1, kinds)
-    sums: Floats = every.take(cells + n_cells * np.arange(len(cells))[:, None], axis=0)
-    sums = sums.reshape(len(cells), -1)
+def _summed_scores(point: Point, scores: Floats, rows: slice, weights: Floats) -> Floats:
+    """A column for each pattern: its score vectors, summed with its column of `weights`."""
+    shown = point.patterns.outcomes[:, :, rows]
+    every = (scores.reshape(-1, len(weights)) @ weights).reshape(len(shown), 2, -1, shown.shape[2])
+    sums: Floats = np.einsum("iokp,iop->ikp", every, shown).reshape(-1, shown.shape[2])
     if len(point.population_values):
-        sums = np.hstack([sums, (_population_scores(point, rows) @ weights[:, :, None])[:, :, 0]])
+        shared = np.einsum("pkq,qp->kp", point.population_scores(rows), weights)
+        sums = np.vstack([sums, shared], dtype=sums.dtype)
     return sums
 
 
-def _lost_roughly(point: Point, scores: Floats, pulse: Callable[[], None]) -> Floats:
-    """The part of the scores' covariance that lies along θ and θ²."""
-    table, kinds = _by_node(scores), scores.shape[1]
-    lost = np.zeros((point.patterns.n_items * kinds + len(point.population_values),) * 2)
-    for rows, cells in _dense_blocks(point, kinds):
+def _lost_roughly(point: Point, scores: Floats, pulse: Pulse) -> Floats:
+    """The part of the scores' covariance that lies along θ and θ², in single precision."""
+    patterns, kinds = point.patterns, scores.shape[1]
+    scores, grid = _limited(scores, np.float32), point.grid.astype(np.float32)
+    lost = np.zeros((patterns.n_items * kinds + len(point.population_values),) * 2)
+    for rows in _dense_runs(point, kinds, 3):
         pulse()
-        posterior = point.posterior[rows]
-        z = point.grid - (posterior @ point.grid)[:, None]
+        # Without the floor, denormal numbers would make the products many times slower.
+        posterior = np.maximum(point.posterior[rows].T, 1e-22, dtype=np.float32, order="C")
+        z = grid[:, None] - grid @ posterior
         linear = posterior * z
-        square = linear * z
-        variance, third, fourth = (
-            np.einsum("pq,pq->p", f, z) for f in (linear, square, square * z)
-        )
-        variance += 1e-9
-        square -= linear * (third / variance)[:, None] + posterior * variance[:, None]
-        norms = (variance, np.maximum(fourth - third**2 / variance - variance**2, 1e-9))
+        variance = np.einsum("qp,qp->p", linear, z) + 1e-9
+        quadratic = z * (z - np.einsum("qp,qp,qp->p", linear, z, z) / variance) - variance
+        square = posterior * quadratic
+        norms = (variance, np.einsum("qp,qp->p", square, quadratic) + 1e-9)
         for weights, norm in zip((linear, square), norms, strict=True):
-            weights *= np.sqrt(point.patterns.weight[rows] / norm)[:, None]
-            sums = _summed_scores(point, table, rows, cells, weights)
-            lost += sums.T @ sums
+            weights *= np.sqrt(patterns.weight[rows] / norm, dtype=np.float32)
+            sums = _summed_scores(point, scores, rows, weights)
+            lost += sums @ sums.T
     return lost
 
 
-def _lost_dense(
-    point: Point, posterior: Floats, scores: Floats, pulse: Callable[[], None]
-) -> Floats:
+def _lost_dense(point: Point, posterior: Floats, scores: Floats, pulse: Pulse) -> Floats:
     """Stack a score vector for each likely node of each pattern, and take one product."""
-    patterns, table, kinds = point.patterns, _by_node(scores), scores.shape[1]
+    patterns, (n_cells, kinds, n_nodes) = point.patterns, scores.shape
     # Each run's product is added up in double precision, so its rounding averages out.
     precision = np.float32 if len(patterns.cells) > _SINGLE_PRECISION_CELLS else np.float64
-    flat = np.clip(table, -1e15, 1e15).astype(precision).reshape(-1, kinds)
+    scores = _limited(scores, precision)
+    table = np.zeros((n_nodes, n_cells + 1, kinds), precision)  # The last cell is "not shown".
+    table[:, :-1] = scores.transpose(2, 0, 1)
     lost = np.zeros((patterns.n_items * kinds + len(point.population_values),) * 2)
-    for rows, cells in _dense_blocks(point, kinds):
+    for rows in _dense_runs(point, kinds, 12):
         pulse()
         weights, root = posterior[rows], np.sqrt(patterns.weight[rows])
         row, node = np.nonzero(weights)
-        index = cells.take(row, axis=0)
-        index += (node * table.shape[1])[:, None]
-        stacked: np.ndarray = flat.take(index, axis=0).reshape(len(row), -1)
+        index = patterns.cell_table[rows].take(row, axis=0)
+        index += (node * (n_cells + 1))[:, None]
+        stacked: np.ndarray = table.reshape(-1, kinds).take(index, axis=0).reshape(len(row), -1)
         if len(point.population_values):
-            stacked = np.hstack(
-                [stacked, _population_scores(point, rows)[row, :, node]], dtype=precision
-            )
+            shared = point.population_scores(rows)[row, :, node]
+            stacked = np.hstack([stacked, shared], dtype=precision)
         stacked *= (np.sqrt(weights[row, node]) * root[row]).astype(precision)[:, None]
-        means = _summed_scores(point, table, rows, cells, weights * root[:, None])
+        means = _summed_scores(point, scores, rows, (weights.T * root).astype(precision))
         lost += stacked.T @ stacked
-        lost -= means.T @ means
+        lost -= means @ means.T
     return lost
 
 
-def _lost_sparse(
-    point: Point, posterior: Floats, scores: Floats, pulse: Callable[[], None]
-) -> Floats:
-    """Take each pattern's covariance over its own items, and scatter it."""
-    patterns = point.patterns
-    _, kinds, n_nodes = scores.shape
+def _limited(scores: Floats, precision: type) -> Floats:
+    """A score is this large only where its response is all but impossible."""
+    return np.asarray(np.minimum(np.maximum(scores, -1e14), 1e14), precision)
+
+
+def centred_scores(
+    point: Point, posterior: Floats, scores: Floats
+) -> Iterator[tuple[Block, Ints, Floats]]:
+    """For a run of patterns: the parameters that each bears on, and its scores less their means.
+
+    The scores are patterns × those parameters × nodes, with the population's parameters last.
+    """
+    patterns, (_, kinds, n_nodes) = point.patterns, scores.shape
     shared = patterns.n_items * kinds + np.arange(len(point.population_values))
-    size = patterns.n_items * kinds + len(shared)
-    lost = np.zeros(size * size)
     for block in patterns.blocks(kinds * n_nodes, budget=100_000):
-        pulse()
         rows = len(block.cells)
         vectors = scores[block.cells].reshape(rows, -1, n_nodes)
         index = ((block.cells >> 1)[:, :, None] * kinds + np.arange(kinds)).reshape(rows, -1)
         if len(shared):
-            vectors = np.concatenate([vectors, _population_scores(point, block.rows)], axis=1)
+            parts = [vectors, point.population_scores(block.rows)]
+            vectors = np.concatenate(parts, axis=1, dtype=scores.dtype)
             index = np.hstack([index, np.tile(shared, (rows, 1))])
-        weights = posterior[block.rows]
-        vectors -= vectors @ weights[:, :, None]
-        weighted = vectors * (weights * patterns.weight[block.rows, None])[:, None]
-        covariance = weighted @ vectors.transpose(0, 2, 1)
+        vectors -= vectors @ posterior[block.rows, :, None]
+        yield block, index, vectors
+
+
+def _lost_sparse(point: Point, posterior: Floats, scores: Floats, pulse: Pulse) -> Floats:
+    """Take each pattern's covariance over its own items, and scatter it."""
+    patterns = point.patterns
+    size = patterns.n_items * scores.shape[1] + len(point.population_values)
+    lost, roots = np.zeros(size * size), np.sqrt(posterior * patterns.weight[:, None])
+    for block, index, vectors in centred_scores(point, posterior, scores):
+        pulse()
+        vectors *= roots[block.rows, None]
+        covariance = vectors @ vectors.transpose(0, 2, 1)
         np.add.at(lost, ((index * size)[:, :, None] + index[:, None]).ravel(), covariance.ravel())
     return lost.reshape(size, size)
-
-
-def _population_scores(point: Point, rows: slice) -> Floats:
-    """Patterns × population parameters × nodes."""
-    stratum = point.patterns.stratum[rows]
-    of_mean, of_log_sd = (jacobian[stratum, :, None] for jacobian in point.population_jacobians)
-    z = point.z[stratum, None]
-    scores: Floats = of_mean * z / point.sd[stratum, None, None] + of_log_sd * (z * z - 1)
-    return scores
 
 
 def _population_information(point: Point) -> Floats:

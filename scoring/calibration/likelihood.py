@@ -77,6 +77,19 @@ class Point:
         return self.population.jacobians(self.population_values)
 
     @cached_property
+    def powers(self) -> Floats:
+        """1, θ and θ² at each node."""
+        return self.grid ** np.arange(3.0)[:, None]
+
+    @cached_property
+    def _population_terms(self) -> Floats:
+        return self.population.scores(self.population_values)
+
+    def population_scores(self, rows: slice) -> Floats:
+        """Patterns × population parameters × nodes."""
+        return self._population_terms[self.patterns.stratum[rows]] @ self.powers
+
+    @cached_property
     def z_moments(self) -> Floats:
         """For each stratum, its people's sums of 1, z and z², z being θ standardised."""
         stratum, weight = self.patterns.stratum, self.patterns.weight
@@ -141,6 +154,12 @@ class Curves:
                 if kind < kinds:
                     self._slopes[:, kind] = slope
         return self._slopes
+
+    def scores(self, kinds: int) -> Floats:
+        """First derivatives of log P(outcome), as cells × kinds × nodes."""
+        scores: Floats = np.repeat(self.slopes(kinds), 2, axis=0) / self.cells[:, None]
+        scores[::2] *= -1
+        return scores
 
     def curvature(self, weight: Floats, kinds: int) -> Floats:
         """Second derivatives of P(correct), weighted and summed over nodes, for each item."""

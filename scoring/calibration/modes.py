@@ -1,6 +1,5 @@
 """ML, MAP and Laplace estimates: a mode, and the normal approximation around it."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,6 +11,8 @@ from ninthcell.scoring.calibration.likelihood import Likelihood
 from ninthcell.scoring.calibration.linear import Factor
 from ninthcell.scoring.calibration.objective import Objective, State
 from ninthcell.scoring.calibration.optimiser import Mode, Optimiser
+from ninthcell.scoring.calibration.pulse import Pulse
+from ninthcell.scoring.calibration.skew import mode_to_mean
 from ninthcell.scoring.calibration.structure import Spread, Structure
 from ninthcell.scoring.irt import Bools, Floats
 
@@ -24,8 +25,6 @@ _HELD_ERROR = 0.5
 _NEAR = 0.5
 _LONGEST_STEP = 0.7
 _CORRECTIONS = 2
-_SMALL_SHIFT = 0.3
-_SKEW_STEP, _SKEW_WORK = 0.05, 1_500_000
 _LEAST_INFORMATION = 1e-4
 """Less would be a standard error above 100."""
 _MOST_INFLATION = 3000
@@ -54,9 +53,7 @@ class Approximation:
         return np.hstack([self.root, self.sensitivity @ self.spread_root])
 
 
-def approximate(
-    structure: Structure, likelihood: Likelihood, pulse: Callable[[], None]
-) -> Approximation:
+def approximate(structure: Structure, likelihood: Likelihood, pulse: Pulse) -> Approximation:
     optimiser = Optimiser(pulse)
     state = Objective(structure, likelihood, structure.prior_sd**-2).at(structure.start)
     if structure.spreads:
@@ -131,7 +128,7 @@ def _with_spreads(optimiser: Optimiser, state: State) -> Approximation:
         covariance = root @ root.T
         newton = _spread_step(spreads, log_spreads, state.coefficients + shift, covariance)
         if corrections and newton.distance < _NEAR:
-            corrections, shift = corrections - 1, _mode_to_mean(state, root, optimiser.pulse)
+            corrections, shift = corrections - 1, mode_to_mean(state, covariance, optimiser.pulse)
             newton = _spread_step(spreads, log_spreads, state.coefficients + shift, covariance)
             limit, last = np.full(len(spreads), _LONGEST_STEP), 0 * last
             state = _on_adequate_grid(state)
@@ -158,27 +155,6 @@ def _with_spreads(optimiser: Optimiser, state: State) -> Approximation:
         newton.root,
         newton.sensitivity,
     )
-
-
-def _mode_to_mean(state: State, root: Floats, pulse: Callable[[], None]) -> Floats:
-    """The shift, to first order in the skew. A large one is cut to one SD.
-
-    With few responses to an item the posterior is skewed, and its mode understates every effect
-    and spread. At the mean, it is the gradient's average over the posterior that vanishes.
-    """
-    size = root.shape[1]
-    pairs = int(np.clip(_SKEW_WORK // len(state.point.patterns.cells), 4, 48))
-    if size <= pairs:
-        directions = root.T * np.sqrt(size)
-    else:
-        directions = np.random.default_rng(0).choice([-1.0, 1.0], (pairs, size)) @ root.T
-    total = np.zeros(len(root))
-    for shift in _SKEW_STEP * np.concatenate([directions, -directions]):
-        pulse()
-        total += state.objective.at(state.coefficients + shift).gradient - state.gradient
-    average = total / (2 * len(directions) * _SKEW_STEP**2)
-    most = np.maximum(np.sqrt(np.einsum("ij,ij->i", root, root)), _SMALL_SHIFT)
-    return np.asarray(np.clip(root @ (average @ root), -most, most))
 
 
 class _SpreadStep(NamedTuple):

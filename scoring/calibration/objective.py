@@ -8,6 +8,7 @@ import numpy as np
 
 from ninthcell.scoring.calibration.information import observed_information
 from ninthcell.scoring.calibration.likelihood import Likelihood
+from ninthcell.scoring.calibration.pulse import Pulse
 from ninthcell.scoring.calibration.structure import Structure
 from ninthcell.scoring.irt import Bools, Floats
 
@@ -63,7 +64,7 @@ class State:
         x, structure = self.coefficients, self.structure
         return np.where(self.gradient > 0, x < structure.upper, x > structure.lower)
 
-    def information(self, pulse: Callable[[], None], *, rough: bool = False) -> Floats:
+    def information(self, pulse: Pulse, *, rough: bool = False) -> Floats:
         """Minus the Hessian."""
         inner = observed_information(self.point, self.structure.kinds, pulse, rough=rough)
         inner *= self._slope

@@ -12,6 +12,7 @@ import numpy as np
 
 from ninthcell.scoring.calibration.linear import Factor
 from ninthcell.scoring.calibration.objective import State
+from ninthcell.scoring.calibration.pulse import Pulse
 from ninthcell.scoring.irt import Floats
 
 Solver = Callable[[Floats], Floats]
@@ -40,7 +41,7 @@ class Mode(NamedTuple):
 
 @dataclass
 class Optimiser:
-    pulse: Callable[[], None]
+    pulse: Pulse
     damping: float = 0.0
     arrived: bool = False
     """Whether the last climb met its tolerance."""

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ninthcell.scoring.irt import Bools, Floats, Ints
 
@@ -110,6 +111,22 @@ class Patterns:
         return len(self.cells) >= _DENSE_SHARE * 2 * len(self) * self.n_items and not self.repeats
 
     @cached_property
+    def cell_table(self) -> Ints:
+        """Patterns × items, for dense data. The cell after the last stands for "not shown"."""
+        if len(self.cells) == len(self) * self.n_items:
+            return self.cells.reshape(len(self), -1)
+        table = np.full((len(self), self.n_items), 2 * self.n_items)
+        table[self.owner, self.cells >> 1] = self.cells
+        return table
+
+    @cached_property
+    def outcomes(self) -> NDArray[np.float32]:
+        """Items × (wrong, right) × patterns, for dense data: 1 where the pattern has that cell."""
+        cells = np.arange(2 * self.n_items, dtype=np.int32).reshape(-1, 2, 1)
+        by_item = self.cell_table.T.astype(np.int32, order="C")
+        return np.asarray(by_item[:, None] == cells, np.float32)
+
+    @cached_property
     def _complete(self) -> bool:
         """Complete data needs only its right answers. Small data gains nothing from that."""
         large = len(self.cells) > _ALWAYS_DENSE_CELLS // 2
@@ -119,7 +136,7 @@ class Patterns:
     def _indicator(self) -> Any:
         if self._complete:
             table = np.ones((len(self), self.n_items + 1))
-            table[:, :-1] = self.cells.reshape(len(self), -1) & 1
+            table[:, :-1] = self.cell_table & 1
             return table
         shape = (len(self), 2 * self.n_items)
         return matrix(self.owner, self.cells, np.ones(len(self.cells)), shape)

@@ -51,6 +51,14 @@ class Population:
             np.hstack([0 * member, member, shrink]),
         )
 
+    def scores(self, values: Floats) -> Floats:
+        """The log density's derivatives, as strata × parameters × their terms in 1, θ and θ²."""
+        mean, sd = (moment[:, None] for moment in self.moments(values))
+        of_mean, of_log_sd = self.jacobians(values)
+        linear, square = of_mean / sd**2, of_log_sd / sd**2
+        constant = (square * mean - linear) * mean - of_log_sd
+        return np.stack([constant, linear - 2 * square * mean, square], axis=2)
+
 
 def _unexplained(rho: Floats) -> float:
     return max(1 - float(rho @ rho), 1e-6)

@@ -63,13 +63,15 @@ def test_score_gives_the_same_people_from_the_items(model):
         )
 
 
-def test_the_order_of_rows_does_not_matter():
-    responses = study(200, 12, length=6).responses
+@pytest.mark.parametrize("options", [{"method": "map"}, {}, {"model": "3pl"}])
+@pytest.mark.parametrize("length", [None, 6])
+def test_the_order_of_rows_does_not_matter(options, length):
+    responses = study(500, 30, length, guessing=0.2).responses
     first, second = (
-        calibrate(rows, method="map").items.set_index("item_id").sort_index()
+        calibrate(rows, **options).items.set_index("item_id").sort_index().filter(like="beta")
         for rows in (responses, responses.sample(frac=1, random_state=1))
     )
-    assert first["beta"].to_numpy() == pytest.approx(second["beta"].to_numpy(), abs=1e-3)
+    assert first.to_numpy() == pytest.approx(second.to_numpy(), abs=1e-3)
 
 
 def test_an_item_prior_is_used():

@@ -13,6 +13,7 @@ from ninthcell.scoring.calibration.likelihood import Likelihood
 from ninthcell.scoring.calibration.objective import Objective
 from ninthcell.scoring.calibration.options import Specification
 from ninthcell.scoring.calibration.sample import prepare
+from ninthcell.scoring.calibration.skew import mean_gradient
 from ninthcell.scoring.parameters import read_parameters
 from ninthcell.scoring.progress import silent
 from ninthcell.scoring.responses import read_responses
@@ -105,6 +106,17 @@ def test_gradient_and_information_match_finite_differences(case):
     expected = -differences(lambda y: at(y).gradient, x)
     scale = np.sqrt(np.abs(np.outer(expected.diagonal(), expected.diagonal()))) + 1
     assert np.abs((state.information(pulse) - expected) / scale).max() < 2e-4
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if " ml" not in case])
+def test_the_skew_is_the_mean_gradient_over_every_direction(case):
+    state = somewhere(*problem(**CASES[case])[1:])
+    at, x = state.objective.at, state.coefficients
+    root = np.random.default_rng(7).normal(0, 0.1, (len(x), 5))
+    bends = [at(x + h).gradient + at(x - h).gradient - 2 * state.gradient for h in root.T / 100]
+    assert mean_gradient(state, root @ root.T, pulse) == pytest.approx(
+        sum(bends) * 100**2 / 2, rel=1e-3, abs=1e-4
+    )
 
 
 def sampler_density(case):
