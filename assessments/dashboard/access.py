@@ -4,12 +4,14 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.contrib.auth.decorators import user_passes_test
 from django.contrib.auth.models import AnonymousUser, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from ninthcell.assessments.domain.accounts import is_guest
 from ninthcell.assessments.models import Membership, Study
 
 Role = Membership.Role
@@ -26,6 +28,18 @@ def current_user(request: HttpRequest) -> User:
     if not isinstance(request.user, User):
         raise PermissionDenied
     return request.user
+
+
+def _is_no_guest(user: User | AnonymousUser) -> bool:
+    if isinstance(user, User) and is_guest(user):
+        raise PermissionDenied(
+            "Yours is a guest account, for the studies that you are added to. An administrator "
+            "can make you a researcher, with studies, banks and calibrations of your own."
+        )
+    return True
+
+
+not_for_guests = user_passes_test(_is_no_guest)
 
 
 def role_of(user: User | AnonymousUser, study: Study) -> Role | None:

@@ -6,8 +6,12 @@ from django import template
 from django.http import HttpRequest
 from django.urls import reverse
 
-from ninthcell.assessments.dashboard.access import Role, StudyRequest
+from ninthcell.assessments.dashboard.access import Role, StudyRequest, current_user
+from ninthcell.assessments.domain import accounts
 from ninthcell.assessments.domain.cautions import PROVISIONAL, cautions
+from ninthcell.assessments.domain.monitoring.scope import Scope
+from ninthcell.assessments.domain.studies import spec_of
+from ninthcell.assessments.domain.texts import Texts
 from ninthcell.assessments.models import Study
 
 register = template.Library()
@@ -32,6 +36,7 @@ _TABS = {
 }
 # These pages hold what lets a person take part or get paid.
 _TABS_FOR_EDITORS = ("study-recruit", "study-pay")
+_TABS_THAT_WATCH = ("study", "study-people", "study-items")
 
 
 class Link(NamedTuple):
@@ -40,24 +45,31 @@ class Link(NamedTuple):
     is_current: bool
 
 
-def _links(request: HttpRequest, labels: dict[str, str], *arguments: str) -> list[Link]:
+def _links(request: HttpRequest, labels: dict[str, str], *arguments: str) -> dict[str, Link]:
     """The current link is the longest one that the page's address starts with."""
-    urls = {label: reverse(name, args=arguments) for name, label in labels.items()}
+    urls = {name: reverse(name, args=arguments) for name in labels}
     current = max(
         (url for url in urls.values() if request.path.startswith(url)), key=len, default=""
     )
-    return [Link(label, url, url == current) for label, url in urls.items()]
+    return {name: Link(labels[name], url, url == current) for name, url in urls.items()}
 
 
 @register.simple_tag
 def sections(request: HttpRequest) -> list[Link]:
-    return _links(request, _SECTIONS)
+    links = _links(request, _SECTIONS)
+    return [links["studies"]] if is_guest(request) else list(links.values())
 
 
 @register.simple_tag
-def study_tabs(request: StudyRequest, study: Study) -> list[Link]:
-    hidden = () if request.role >= Role.EDITOR else _TABS_FOR_EDITORS
-    return _links(request, {n: label for n, label in _TABS.items() if n not in hidden}, study.name)
+def study_tabs(request: StudyRequest, study: Study, scope: object) -> list[Link]:
+    """Live, People and Items keep showing the people, wave and block that were chosen."""
+    hidden = () if can_edit(request) else _TABS_FOR_EDITORS
+    query = scope.query() if isinstance(scope, Scope) else ""
+    return [
+        link._replace(url=link.url + query) if name in _TABS_THAT_WATCH else link
+        for name, link in _links(request, _TABS, study.name).items()
+        if name not in hidden
+    ]
 
 
 @register.simple_tag
@@ -67,6 +79,16 @@ def study_cautions(study: Study) -> dict[str, Any]:
         "provisional": PROVISIONAL if PROVISIONAL in notes else "",
         "others": [note for note in notes if note != PROVISIONAL],
     }
+
+
+@register.filter
+def has_sample_consent(study: Study) -> bool:
+    return spec_of(study).texts.consent == Texts().consent
+
+
+@register.filter
+def is_guest(request: HttpRequest) -> bool:
+    return accounts.is_guest(current_user(request))
 
 
 @register.filter

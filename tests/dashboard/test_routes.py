@@ -18,7 +18,7 @@ from websockets.sync.client import connect
 
 from ninthcell.assessments.dashboard.access import Role
 from ninthcell.assessments.dashboard.routing import websocket_urlpatterns
-from ninthcell.assessments.domain import jobs, scores, studies
+from ninthcell.assessments.domain import accounts, jobs, scores, studies
 from ninthcell.assessments.domain.accounts import team
 from ninthcell.assessments.models import AccountInvitation, Invitation
 from tests.dashboard.editing import colleague, draft
@@ -169,6 +169,19 @@ def test_a_viewer_reads_results_but_changes_nothing_and_sees_no_recruiter_id(lab
     assert {**everything(), "LogEntry": ""} == {**before, "LogEntry": ""}
     assert all("ownload" in entry.what for entry in lab.study.log.order_by("id")[logged:])
     assert viewer.get(reverse("study", args=[lab.study.name])).status_code == 200
+
+
+def test_a_guest_reaches_nothing_outside_their_studies(lab):
+    guest = colleague("guest", lab.study, Role.OWNER)
+    accounts.make_guest(guest.user)
+    own, before = ("studies/", "account/", "sign-out/"), everything()
+    for route, url in lab.guarded:
+        if route and not route.startswith(own):
+            assert {r.status_code for r in both_ways(guest, url)} <= {403, 405}, url
+        elif route.startswith("studies/"):
+            links = re.findall(r'href="(/[\w-]+/)', body(guest.get(url)))
+            assert set(links) <= {"/studies/", "/account/", "/static/"}, url
+    assert {**everything(), "LogEntry": ""} == {**before, "LogEntry": ""}
 
 
 def test_every_post_needs_the_forms_token(lab, researcher):

@@ -6,7 +6,7 @@ from django.utils import timezone
 from ninthcell.assessments.dashboard.access import Role, role_of
 from ninthcell.assessments.domain import accounts
 from ninthcell.assessments.domain.accounts import team
-from ninthcell.assessments.models import AccountInvitation
+from ninthcell.assessments.models import AccountInvitation, Study
 from tests.dashboard.editing import colleague, draft, refusal, said, saved
 
 TEAM = "/studies/study/team/"
@@ -75,19 +75,44 @@ def test_an_administrator_invites_a_researcher_who_sees_no_study(study):
     newcomer = Client()
     saved(newcomer, link, name="grace", **PASSWORDS)
     assert "No studies yet" in newcomer.get("/studies/").text
+    saved(newcomer, "/new-study/", name="own")
 
 
-def test_a_viewer_can_invite_to_a_study_of_their_own_and_to_nothing_more(study):
-    viewer, newcomer = colleague("viewer", study, Role.VIEWER), Client()
-    saved(viewer, "/new-study/", name="own")
-    asking = {"action": "invite", "note": "a friend", "role": Role.OWNER}
-    assert viewer.post(TEAM, asking).status_code == 403
-    link = viewer.post("/studies/own/team/", asking).context["link"]
-    waiting = colleague("root", is_superuser=True).get("/accounts/").context["invitations"]
-    assert [invitation.inviter for invitation in waiting] == [viewer.user]
-    saved(newcomer, link, name="friend", **PASSWORDS)
-    pages = ("/studies/own/team/", TEAM, "/accounts/")
-    assert [newcomer.get(page).status_code for page in pages] == [200, 404, 403]
+@pytest.fixture
+def guest(signed_in, study):
+    """Invited to the study as an owner."""
+    client = Client()
+    saved(client, invite(signed_in, Role.OWNER), name="guest", **PASSWORDS)
+    client.user = User.objects.get(username="guest")
+    return client
+
+
+def test_a_guest_works_in_the_study_but_starts_nothing_and_invites_nobody(guest):
+    saved(guest, "/studies/study/design/settings/basics/", title="Ours")
+    for url in ("/new-study/", "/banks/demo/", "/banks/add/generate/", "/plans/simulate/"):
+        assert guest.post(url, {"name": "own", "start": "preset"}).status_code == 403
+    assert invite(guest) == ""
+    assert (Study.objects.count(), AccountInvitation.objects.count()) == (1, 0)
+
+
+@pytest.mark.parametrize("how", ["button", "invitation"])
+def test_only_an_administrator_makes_a_guest_a_researcher(signed_in, guest, how):
+    admin, promote = colleague("root", is_superuser=True), f"/accounts/{guest.user.pk}/promote/"
+    assert [client.post(promote).status_code for client in (guest, signed_in)] == [403, 403]
+    guest.post(invite(signed_in))
+    assert promote in admin.get("/accounts/").text
+    if how == "button":
+        admin.post(promote)
+    else:
+        guest.post(admin.post("/accounts/", {"note": "x"}).context["link"])
+    saved(guest, "/new-study/", name="own")
+
+
+def test_adding_a_member_again_does_not_lower_their_role(signed_in, study):
+    grace = colleague("grace", study, Role.OWNER)
+    adding = {"action": "add", "member-name": "grace", "member-role": Role.VIEWER}
+    assert "already has grace, as owner" in signed_in.post(TEAM, adding).text
+    assert role_of(grace.user, study) == Role.OWNER
 
 
 def test_an_owner_adds_changes_and_removes_members(signed_in, study):

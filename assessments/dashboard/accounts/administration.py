@@ -29,12 +29,21 @@ def list_accounts(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         form, link = InviteForm(), team.invite(admin, form.cleaned_data["note"])
     context = {
-        "accounts": User.objects.order_by("-is_active", "username"),
+        "accounts": accounts.list_accounts(),
         "invitations": team.pending_invitations(),
         "form": form,
         "link": link,
     }
     return render(request, "dashboard/accounts/accounts.html", context)
+
+
+@require_POST
+def promote_guest(request: HttpRequest, user_id: int) -> HttpResponse:
+    _administrator(request)
+    user = get_object_or_404(User, pk=user_id)
+    accounts.make_researcher(user)
+    messages.success(request, f"{user.username} can now create studies and invite guests to them.")
+    return redirect("accounts")
 
 
 @require_POST

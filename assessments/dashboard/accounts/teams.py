@@ -35,14 +35,14 @@ def show_team(request: StudyRequest, study: Study) -> HttpResponse:
     if member_form.is_valid():
         with refusals_on(member_form):
             given = member_form.cleaned_data
-            team.set_role(study, given["name"], given["role"], user)
+            team.add_member(study, given["name"], given["role"], user)
+            messages.success(request, f"{given['name'].username} is on the team.")
             return redirect("study-team", study.name)
     if invite_form.is_valid():
-        given = invite_form.cleaned_data
-        invite_form, link = (
-            InviteToStudyForm(),
-            team.invite(user, given["note"], study, given["role"]),
-        )
+        with refusals_on(invite_form):
+            given = invite_form.cleaned_data
+            link = team.invite(user, given["note"], study, given["role"])
+            invite_form = InviteToStudyForm()
     context = {
         "study": study,
         "members": study.memberships.select_related("user").order_by("-role", "user__username"),

@@ -9,6 +9,7 @@ urlpatterns = [
     path("join/<slug:token>/", signing_in.join, name="join"),
     path("account/", signing_in.account, name="account"),
     path("accounts/", administration.list_accounts, name="accounts"),
+    path("accounts/<int:user_id>/promote/", administration.promote_guest, name="account-promote"),
     path("accounts/<int:user_id>/remove/", administration.remove_account, name="account-remove"),
     path(
         "accounts/invitations/<int:invitation_id>/withdraw/",

@@ -8,12 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.html import format_html
 
-from ninthcell.assessments.dashboard.access import (
-    current_user,
-    visible_studies,
-)
+from ninthcell.assessments.dashboard.access import current_user, not_for_guests, visible_studies
 from ninthcell.assessments.dashboard.posting import form_for, refusals_on
 from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.names import check_name
 from ninthcell.assessments.domain.presets import PRESETS, preset_spec
 from ninthcell.assessments.domain.spec import MAX_FILE_BYTES, from_toml
 from ninthcell.assessments.models import Study
@@ -73,6 +71,12 @@ class NewStudyForm(forms.Form):
         assert isinstance(field, forms.ChoiceField)
         field.choices = [("", blank), *((choice, choice) for choice in choices)]
 
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        with refusals_on(self, "name"):
+            check_name(name, "study")
+        return name
+
     def create(self) -> Study:
         given, user = self.cleaned_data, self._user
         if given["start"] == "preset":
@@ -88,6 +92,7 @@ class NewStudyForm(forms.Form):
         )
 
 
+@not_for_guests
 def new_study(request: HttpRequest) -> HttpResponse:
     user = current_user(request)
     form = form_for(request, NewStudyForm, user=user, initial=request.GET.dict())

@@ -65,7 +65,6 @@ def show_design(request: StudyRequest, study: Study) -> HttpResponse:
         ],
         "cards": cards,
         "can_build": can_edit and not study.opened_at,
-        "has_own_consent": spec.texts.consent != DEFAULT_TEXTS["consent"],
         "has_people": study.sittings.filter(kind=Sitting.Kind.REAL).exists(),
         "is_previewed": study.sittings.filter(kind=Sitting.Kind.PREVIEW).exists(),
     }

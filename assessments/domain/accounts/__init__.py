@@ -8,6 +8,11 @@ from ninthcell.assessments.domain.accounts.links import (
 from ninthcell.assessments.domain.accounts.users import (
     create_account,
     find_account,
+    is_guest,
+    kind_of,
+    list_accounts,
+    make_guest,
+    make_researcher,
     remove_access,
     restore_access,
 )
@@ -16,6 +21,11 @@ __all__ = [
     "create_account",
     "find_account",
     "first_sign_in_link",
+    "is_guest",
+    "kind_of",
+    "list_accounts",
+    "make_guest",
+    "make_researcher",
     "redeem_link",
     "remove_access",
     "restore_access",

@@ -39,6 +39,15 @@ def set_role(study: Study, member: User, role: Role | None, by: User) -> None:
     log(study, by, f"Made {name} {role.label.lower()}" if role else f"Took {name} off the team")
 
 
+def add_member(study: Study, member: User, role: Role, by: User) -> None:
+    if held := _role_on_team(study, member):
+        raise InputError(
+            f"The team already has {member.username}, as {Role(held).label.lower()}. "
+            "Change their role in the list."
+        )
+    set_role(study, member, role, by)
+
+
 def pending_invitations() -> QuerySet[AccountInvitation]:
     pending = AccountInvitation.objects.filter(expires_at__gt=timezone.now())
     return pending.select_related("inviter", "study")
@@ -46,6 +55,8 @@ def pending_invitations() -> QuerySet[AccountInvitation]:
 
 def invite(by: User, note: str, study: Study | None = None, role: Role | None = None) -> str:
     """The link, which cannot be shown again."""
+    if accounts.is_guest(by):
+        raise InputError("A guest cannot invite people. Add someone who has an account instead.")
     secret = secrets.token_urlsafe(24)
     expires_at = timezone.now() + timedelta(days=INVITATION_DAYS)
     AccountInvitation.objects.create(
@@ -66,14 +77,17 @@ def accept(invitation: AccountInvitation, user: User) -> None:
     if not AccountInvitation.objects.filter(pk=invitation.pk).delete()[0]:
         raise InputError("This invitation has already been used.")
     study, role = invitation.study, invitation.role
-    if study and role and role > (_role_on_team(study, user) or 0):
+    if study is None:
+        accounts.make_researcher(user)
+    elif role and role > (_role_on_team(study, user) or 0):
         set_role(study, user, Role(role), invitation.inviter)
 
 
 @transaction.atomic
 def join(invitation: AccountInvitation, name: str, password: str) -> User:
-    """Accept with a new account. An existing name is refused."""
+    """Accept with a new account, which is a guest's unless the invitation is to the server."""
     user = accounts.create_account(name, password)
+    accounts.make_guest(user)
     accept(invitation, user)
     return user
 

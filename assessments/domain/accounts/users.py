@@ -1,11 +1,13 @@
-"""Making and finding researchers' accounts, and ending their access."""
+"""Making and finding accounts, their kinds, and ending their access."""
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from ninthcell.assessments.models import AccountInvitation
 from ninthcell.scoring.errors import InputError
+
+_GUESTS = "guests"
 
 
 def find_account(name: str) -> User | None:
@@ -25,6 +27,33 @@ def create_account(name: str, password: str | None = None, *, admin: bool = Fals
         raise InputError(f"There is already an account named {name!r}.")
     user.save()
     return user
+
+
+def kind_of(user: User) -> str:
+    """A guest works in the studies that they are added to, and can start nothing of their own."""
+    if not user.is_active:
+        return "removed"
+    if user.is_superuser:
+        return "administrator"
+    return "guest" if any(group.name == _GUESTS for group in user.groups.all()) else "researcher"
+
+
+def is_guest(user: User) -> bool:
+    return kind_of(user) == "guest"
+
+
+def make_guest(user: User) -> None:
+    user.groups.add(Group.objects.get_or_create(name=_GUESTS)[0])
+
+
+def make_researcher(user: User) -> None:
+    user.groups.remove(*Group.objects.filter(name=_GUESTS))
+
+
+def list_accounts() -> list[tuple[User, str]]:
+    """Each with its kind. Removed ones come last."""
+    users = User.objects.prefetch_related("groups").order_by("-is_active", "username")
+    return [(user, kind_of(user)) for user in users]
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ from ninthcell.scoring.errors import InputError
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--create", is_flag=True, help="Make the account.")
+@click.option("--create", is_flag=True, help="Make the account, as a researcher's.")
 @click.option("--admin", is_flag=True, help="Make it an administrator, who owns every study.")
 @click.option("--remove", is_flag=True, help="End its access and its sessions.")
 @click.option("--restore", is_flag=True, help="Give a removed account its access back.")
@@ -19,12 +19,11 @@ def command(
 
     Whoever follows it can set a new password, so this also recovers a forgotten one.
     """
-    if create + remove + restore + list_all > 1 or (admin and remove):
+    if create + remove + restore + list_all > 1 or (admin and (remove or list_all)):
         raise click.UsageError("Those options cannot be used together.")
     if list_all:
-        for user in User.objects.order_by("username"):
-            kind = "administrator" if user.is_superuser else "researcher"
-            click.echo(f"{user.username}\t{kind if user.is_active else 'removed'}")
+        for user, kind in accounts.list_accounts():
+            click.echo(f"{user.username}\t{kind}")
     elif name is None:
         if create or admin or remove or restore:
             raise click.UsageError("Give the account's NAME.")
