@@ -4,14 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.distinct import factorize
+from ninthcell.scoring.errors import InputError, listing
 from ninthcell.scoring.irt import Floats, Ints, Items
 from ninthcell.scoring.posterior import Patterns, summarise
 from ninthcell.scoring.progress import Progress, silent
-from ninthcell.scoring.tables import listing
 from ninthcell.scoring.trials import Trials
 
 _INTERVAL = np.array([[0.025], [0.975]])
@@ -101,7 +100,7 @@ def _distinct(patterns: Patterns, items: int) -> tuple[Ints, Ints]:
     answering = patterns.lengths > 0
     keys = np.zeros(len(answering), dtype=np.int64)
     keys[answering] = np.add.reduceat(digits[patterns.codes], patterns.starts[answering])
-    same_as, found = pd.factorize(keys)
+    same_as, found = factorize(keys)
     examples = np.empty(len(found), dtype=np.intp)
     examples[same_as] = np.arange(len(keys))
     return examples, same_as

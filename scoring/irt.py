@@ -6,7 +6,7 @@ Curves have one row for each item and one column for each θ.
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+Columns = dict[str, Any]
+"""A table without pandas: arrays of numbers and lists of texts, by name."""
 
 _ERROR_NODES = 21
 

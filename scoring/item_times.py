@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.errors import InputError, listing
 from ninthcell.scoring.irt import Bools, Floats
-from ninthcell.scoring.tables import listing
 from ninthcell.scoring.trials import Trials
 
 PREDICTED_WARNING = (

@@ -1,6 +1,7 @@
 """Raw jsPsych files of the MaRs-IB, one for each participant and named after them."""
 
 import codecs
+import math
 import re
 from pathlib import Path
 
@@ -48,13 +49,7 @@ def departures(browser_interactions: Floats) -> Floats:
 
 def read_jspsych(path: Path, progress: Progress) -> tuple[Trials, Floats]:
     """The test trials in a file or a folder of files, and each person's focus losses."""
-    files = [path]
-    if path.is_dir():
-        files = sorted(
-            file
-            for file in path.iterdir()
-            if file.suffix.lower() == ".json" and not file.name.startswith(".")
-        )
+    files = _files_in(path) if path.is_dir() else [path]
     puzzles: list[_Puzzle] = []
     names: list[str] = []
     lengths = []
@@ -88,6 +83,14 @@ def read_jspsych(path: Path, progress: Progress) -> tuple[Trials, Floats]:
     return trials, losses.astype(np.float64)
 
 
+def _files_in(folder: Path) -> list[Path]:
+    try:
+        visible = [file for file in folder.iterdir() if not file.name.startswith(".")]
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}.") from error
+    return sorted(file for file in visible if file.suffix.lower() == ".json")
+
+
 def _read_file(file: Path) -> dict[str, _Puzzle]:
     """The file's test trials, by clone."""
     try:
@@ -99,7 +102,7 @@ def _read_file(file: Path) -> dict[str, _Puzzle]:
         events = msgspec.json.decode(content, type=list[msgspec.Raw])
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}.") from error
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{file} is not a jsPsych list of trials in UTF-8 ({error}).") from error
     puzzles: dict[str, _Puzzle] = {}
     for number, event in enumerate(events, start=1):
@@ -119,6 +122,8 @@ def _add(puzzles: dict[str, _Puzzle], trial: _Puzzle) -> None:
     template, shape_set = image.groups() if image else (trial.item, trial.shape_set)
     if template is None or shape_set is None or trial.distractor is None:
         raise ValueError("the template, shape set or distractor type is not recorded")
+    if trial.rt is not None and not 0 <= trial.rt < math.inf:
+        raise ValueError(f"rt is {trial.rt:g}, but it must be milliseconds, or null for a timeout")
     if trial.rt is None and trial.accuracy:
         raise ValueError("the answer is right but has no time")
     if trial.rt is not None and trial.accuracy not in (0, 1):

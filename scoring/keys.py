@@ -1,23 +1,31 @@
 """Answer keys, for files that hold the option chosen rather than right or wrong."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard, Union
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ninthcell.scoring import tables
+from ninthcell.scoring.cell_text import cell_text
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.irt import Ints
-from ninthcell.scoring.table_files import cell_text
+from ninthcell.scoring.lazy import pd
+from ninthcell.scoring.tables import Table
 
-Key: TypeAlias = str | Sequence[object] | Mapping[str, object] | Path | pd.DataFrame
+Key: TypeAlias = Union[str, Sequence[object], Mapping[str, object], Path, "pd.DataFrame"]
 """`7,6,8` or a list in the order of a wide file's columns; `a=7,b=6` or a mapping by item;
 or a table with the columns `item_id` and `key`."""
+
+Marks = NDArray[np.int8]
+"""1 right, 0 wrong, −1 blank."""
+
+NEEDS_KEY = "but it must be 1 or 0. If these are option numbers, give the key (--key)."
 
 _ITEM_NAMES = ("item_id", "item")
 _KEY_NAMES = ("key", "answer", "correct")
@@ -46,9 +54,7 @@ def answers_for(key: Key, item_ids: Sequence[str], *, ordered: bool) -> list[str
     return [_option(answer) for answer in given]
 
 
-def mark(
-    table: pd.DataFrame, column: str, answers: Sequence[str], item: Ints | int
-) -> NDArray[np.int8]:
+def mark(table: Table, column: str, answers: Sequence[str], item: Ints | int) -> Marks:
     """1 where the option in `column` is the answer to the row's item, 0 where not, −1 for none."""
     chosen, typed = tables.categories(table, column, blank=True)
     options = [_option(text) for text in typed]
@@ -67,24 +73,49 @@ def mark(
     return np.where(blank, -1, as_chosen[chosen] == as_keyed[item]).astype(np.int8)
 
 
-def _parse(key: Key) -> dict[str, object] | list[object]:
-    if isinstance(key, str) and key.lower().endswith((".csv", ".tsv", ".txt", ".xlsx")):
-        key = Path(key)
-    if isinstance(key, Path | pd.DataFrame):
-        table = tables.read_table(key, expect=_ITEM_NAMES + _KEY_NAMES)
-        item, answer = (tables.require_column(table, *names) for names in (_ITEM_NAMES, _KEY_NAMES))
-        items = tables.texts(table, item)
-        tables.refuse_rows(
-            table, pd.Index(items).duplicated(), item, "a duplicate of an earlier row."
+def check_key_is_needed(table: Table, columns: list[str]) -> None:
+    """A key applied to answers that are already scored would mark nearly all of them wrong."""
+    if all((tables.truth_values(table, column) >= -1).all() for column in columns):
+        raise InputError(
+            f"{tables.source_name(table)} holds only 1 and 0, so it is already scored. "
+            "Leave out the key."
         )
-        return dict(zip(items, tables.texts(table, answer), strict=True))
-    if isinstance(key, Mapping):
-        return {str(item): answer for item, answer in key.items()}
-    if not isinstance(key, str):
-        return list(key)
-    if "=" not in key:
-        return list(re.findall(r"[^,;\s]+", key))
-    return {item.strip(): answer for item, answer in re.findall(r"([^,;=]+)=([^,;]+)", key)}
+
+
+def _parse(key: Key) -> dict[str, object] | list[object]:
+    if isinstance(key, str | Path):
+        text = str(key)
+        if isinstance(key, Path) or text.lower().endswith((".csv", ".tsv", ".txt", ".xlsx")):
+            return _read(key)
+        if "=" in text:
+            return _by_item(re.findall(r"([^,;=]+)=([^,;]+)", text))
+        return list(re.findall(r"[^,;\s]+", text))
+    if isinstance(key, pd.DataFrame):
+        return _read(key)
+    if isinstance(key, Mapping) or _is_labelled(key):
+        return _by_item(key.items())
+    return list(key)
+
+
+def _read(source: tables.Source) -> dict[str, object]:
+    table = tables.open_table(source, expect=_ITEM_NAMES + _KEY_NAMES, frame_name="the key")
+    item, answer = (tables.require_column(table, *names) for names in (_ITEM_NAMES, _KEY_NAMES))
+    tables.refuse_rows(table, tables.blanks(table, answer), answer, "but it needs an answer.")
+    return dict(zip(tables.identifiers(table, item), tables.texts(table, answer), strict=True))
+
+
+def _is_labelled(key: object) -> TypeGuard[pd.Series]:
+    """A Series with an index of its own names its items, in whatever order."""
+    return isinstance(key, pd.Series) and not key.index.equals(pd.RangeIndex(len(key)))
+
+
+def _by_item(pairs: Iterable[tuple[object, object]]) -> dict[str, object]:
+    answers: dict[str, object] = {}
+    for item, answer in pairs:
+        if (name := cell_text(item).strip()) in answers:
+            raise InputError(f"The key has item {name} twice.")
+        answers[name] = answer
+    return answers
 
 
 def _refuse_shuffled(item_ids: Sequence[str]) -> None:

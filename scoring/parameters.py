@@ -5,16 +5,18 @@ mirt   g + (u − g) · logistic(a1·θ + d)        a1, d, g, u
 catR   c + (d − c) · logistic(D·a·(θ − b))     a, b, c, d
 """
 
+from __future__ import annotations
+
 import math
 from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 
 from ninthcell.scoring import tables
-from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.irt import Floats, Items
-from ninthcell.scoring.tables import Source, find_column, listing, refuse_rows, source_name
+from ninthcell.scoring.errors import InputError, listing
+from ninthcell.scoring.irt import Columns, Floats, Items
+from ninthcell.scoring.lazy import pd
+from ninthcell.scoring.tables import Source, Table, find_column, refuse_rows, source_name
 
 PARAMETERS = ("alpha", "beta", "gamma", "psi")
 ERRORS = ("alpha_sd", "beta_sd")
@@ -28,7 +30,11 @@ _ID_NAMES = ("item_id", "item", "id", "name", tables.ROW_NAMES)
 _FAMILY_NAMES = ("family", "template", "item_family", "item")
 _ALL_NAMES = tuple(dict.fromkeys(name for names in _CONVENTIONS.values() for name in names))
 # Columns that would change the curve, were they not in a convention that we read.
-_UNREAD = ("guessing", "guess", "lapse", "slip", "a2")
+_UNREAD = (
+    *("guessing", "guess", "gussng", "pseudo_guessing", "lower_asymptote"),
+    *("lapse", "slip", "inattention", "upper_asymptote"),
+    "a2",
+)
 _LARGEST = 1e4
 
 
@@ -39,22 +45,23 @@ def read_parameters(source: Source, *, scaling: float = 1.0) -> pd.DataFrame:
     mark predicted parameters. `family` names the template of which an item is a clone. Other
     columns follow under normalised names, as numbers where they hold only numbers.
     """
-    table = tables.read_table(
-        source,
-        expect=_ID_NAMES + _ALL_NAMES,
-        name="the parameters" if isinstance(source, pd.DataFrame) and not source.attrs else None,
-    )
+    return pd.DataFrame(parameter_columns(source, scaling=scaling))
+
+
+def parameter_columns(source: Source, *, scaling: float = 1.0) -> Columns:
+    """`read_parameters` without pandas."""
+    table = tables.open_table(source, expect=_ID_NAMES + _ALL_NAMES, frame_name="the parameters")
     convention = _convention(table)
-    if table.empty:
+    if not len(table):
         raise InputError(f"{source_name(table)} has no items.")
     converged = find_column(table, "converged")
-    if converged and (tables.numbers(table, converged, blank=True) == 0).any():
+    if converged and not tables.booleans(table, converged, blank=True).all():
         raise InputError(
             f"{source_name(table)} comes from a fit that did not converge. Fit again, or delete "
             "its column converged to use it all the same."
         )
     id_column, ids = _ids(table)
-    columns: dict[str, object] = {"item_id": ids}
+    columns: Columns = {"item_id": ids}
     columns |= zip(PARAMETERS, _convert(table, convention, scaling), strict=True)
     for name in ERRORS:
         if column := find_column(table, name):
@@ -62,12 +69,12 @@ def read_parameters(source: Source, *, scaling: float = 1.0) -> pd.DataFrame:
             refuse_rows(table, (errors < 0) | (errors > 10), column, "but it must be from 0 to 10.")
     for name, values in _features(table, id_column, ids).items():
         columns.setdefault(name, values)
-    return pd.DataFrame(columns)
+    return columns
 
 
 def with_features(parameters: pd.DataFrame, source: Source) -> pd.DataFrame:
     """`parameters` with the columns that only `source` has, such as `family`. It gives no curve."""
-    table = tables.read_table(source, expect=_ID_NAMES + _FAMILY_NAMES)
+    table = tables.open_table(source, expect=_ID_NAMES + _FAMILY_NAMES, frame_name="the features")
     id_column, ids = _ids(table)
     features = pd.DataFrame(_features(table, id_column, ids), index=ids)
     wanted = parameters["item_id"]
@@ -76,9 +83,9 @@ def with_features(parameters: pd.DataFrame, source: Source) -> pd.DataFrame:
     return parameters.join(features.drop(columns=parameters.columns, errors="ignore"), "item_id")
 
 
-def to_items(frame: pd.DataFrame) -> Items:
+def to_items(frame: pd.DataFrame | Columns) -> Items:
     """The items of a frame with `read_parameters`' columns."""
-    given = {name: frame[name].to_numpy(float) for name in PARAMETERS + ERRORS if name in frame}
+    given = {name: np.asarray(frame[name], float) for name in PARAMETERS + ERRORS if name in frame}
     return Items.of(**given, ids=tuple(map(str, frame["item_id"])))
 
 
@@ -97,27 +104,27 @@ def to_catr(frame: pd.DataFrame, *, scaling: float = 1.0) -> pd.DataFrame:
     return pd.DataFrame({"item_id": items.ids, **columns})
 
 
-def _ids(table: pd.DataFrame) -> tuple[str, list[str]]:
+def _ids(table: Table) -> tuple[str, list[str]]:
     column = tables.require_column(table, *_ID_NAMES)
-    ids = tables.texts(table, column)
-    refuse_rows(table, pd.Index(ids).duplicated(), column, "a duplicate of an earlier row.")
-    return column, ids
+    return column, tables.identifiers(table, column)
 
 
-def _features(table: pd.DataFrame, id_column: str, ids: list[str]) -> dict[str, object]:
+def _features(table: Table, id_column: str, ids: list[str]) -> Columns:
     """`family`, and every other column that is no part of the curve."""
-    others = table.drop(columns=id_column)
-    features: dict[str, object] = {}
-    if family := find_column(others, *_FAMILY_NAMES):
-        features["family"] = np.where(tables.blanks(table, family), ids, others[family]).tolist()
-    taken = {family, tables.ROW_NAMES, *(find_column(table, name) for name in _ALL_NAMES + ERRORS)}
-    for column in others.columns:
-        if column not in taken:
-            features.setdefault(tables.normalise(column) or column, _other_column(table, column))
+    features: Columns = {}
+    family = find_column(table.without(id_column), *_FAMILY_NAMES)
+    if family:
+        cells = zip(
+            ids, tables.texts(table, family, blank=True), tables.blanks(table, family), strict=True
+        )
+        features["family"] = [item_id if blank else name for item_id, name, blank in cells]
+    curve = (find_column(table, name) for name in _ALL_NAMES + ERRORS)
+    for column in table.without(id_column, family, tables.ROW_NAMES, *curve).columns:
+        features.setdefault(tables.normalise(column) or column, _other_column(table, column))
     return features
 
 
-def _convention(table: pd.DataFrame) -> tuple[str, ...]:
+def _convention(table: Table) -> tuple[str, ...]:
     """The names that this table uses for slope, location, lower and upper asymptote."""
     source = source_name(table)
     present = [name for name in _ALL_NAMES if find_column(table, name)]
@@ -146,7 +153,7 @@ def _convention(table: pd.DataFrame) -> tuple[str, ...]:
     return complete[0]
 
 
-def _convert(table: pd.DataFrame, names: tuple[str, ...], scaling: float) -> list[Floats]:
+def _convert(table: Table, names: tuple[str, ...], scaling: float) -> list[Floats]:
     has_difficulty = names[1] == "b"
     if not (math.isfinite(scaling) and scaling > 0):
         raise InputError(f"D is {scaling}, but it must be positive: usually 1 or 1.702.")
@@ -179,11 +186,11 @@ def _convert(table: pd.DataFrame, names: tuple[str, ...], scaling: float) -> lis
     return [alpha, beta, gamma, psi]
 
 
-def _other_column(table: pd.DataFrame, column: str) -> object:
+def _other_column(table: Table, column: str) -> object:
     """Numbers, unless that would lose something: a code such as 007 stays text."""
-    if not table[column].str.match(r"0\d|\d{16}").any():
+    if not tables.matching(table, column, r"^(0\d|\d{16})").any():
         with suppress(InputError):
             values = tables.numbers(table, column, blank=True)
             whole = (values % 1 == 0).all() and (np.abs(values) < 2**53).all()
             return values.astype(np.int64) if whole else values
-    return table[column].tolist()
+    return tables.texts(table, column, blank=True)

@@ -1,15 +1,19 @@
 """From responses and parameters to a table with a row for each person."""
 
+from __future__ import annotations
+
+from typing import Any
+
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ninthcell.scoring import eap, flags
 from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.irt import Bools, Items
+from ninthcell.scoring.irt import Bools, Columns, Items
 from ninthcell.scoring.item_names import with_item_ids
 from ninthcell.scoring.keys import Key
-from ninthcell.scoring.parameters import read_parameters, to_items
+from ninthcell.scoring.lazy import pd
+from ninthcell.scoring.parameters import parameter_columns, to_items
 from ninthcell.scoring.progress import Progress, silent
 from ninthcell.scoring.responses import load_responses
 from ninthcell.scoring.rules import ExclusionRules
@@ -17,6 +21,7 @@ from ninthcell.scoring.screening import screen
 from ninthcell.scoring.tables import Source
 from ninthcell.scoring.trials import Trials
 
+MOST_PLAUSIBLE_VALUES = 100
 PUBLISHED_RULES = ExclusionRules()
 
 
@@ -39,25 +44,49 @@ def score(
     D of catR's parameters. The columns are those of `score_trials`, then `wave` and `block` where
     the responses hold several.
     """
-    parameters = None if items is None else read_parameters(items, scaling=scaling)
-    read = load_responses(responses, key, block=block, scored_only=True, progress=progress)
-    scores = score_trials(
-        read.trials if parameters is None else with_item_ids(read, parameters),
-        None if parameters is None else to_items(parameters),
-        rules,
-        plausible_values=plausible_values,
-        seed=seed,
-        review=review,
-        focus_losses=read.focus_losses,
-        progress=progress,
+    extras = {"plausible_values": plausible_values, "seed": seed, "review": review}
+    return _frame(
+        score_columns(responses, items, key, block, scaling, progress, rules=rules, **extras)
     )
-    return scores.assign(**read.labels)
+
+
+def score_columns(
+    responses: Source,
+    items: Source | None,
+    key: Key | None,
+    block: str | None,
+    scaling: float,
+    progress: Progress,
+    **options: Any,
+) -> Columns:
+    """`score` without pandas."""
+    parameters = None if items is None else parameter_columns(items, scaling=scaling)
+    read = load_responses(responses, key, block=block, scored_only=True, progress=progress)
+    trials, known, counts_for_theta = read.trials, None, None
+    if parameters is not None:
+        trials, known = with_item_ids(read, parameters), to_items(parameters)
+        if lacking := read.without_parameters.difference(known.ids):
+            counts_for_theta = np.array([i not in lacking for i in trials.item_ids])[trials.item]
+    options |= {"focus_losses": read.focus_losses, "counts_for_theta": counts_for_theta}
+    return {**_columns(trials, known, progress=progress, **options), **read.labels}
 
 
 def score_trials(
+    trials: Trials, items: Items | None, rules: ExclusionRules = PUBLISHED_RULES, **options: Any
+) -> pd.DataFrame:
+    """A row for each person, excluded or not. `options` are those of `_columns`.
+
+    The columns are `participant, n_items, n_correct, theta, se, lower, upper, excluded, reasons,
+    percentile, provisional`, then `person_fit, flags` with `review`, then `pv1, pv2, …`.
+    Reasons and flags are joined by semicolons.
+    """
+    return _frame(_columns(trials, items, rules, **options))
+
+
+def _columns(
     trials: Trials,
     items: Items | None,
-    rules: ExclusionRules = PUBLISHED_RULES,
+    rules: ExclusionRules,
     *,
     unfinished: ArrayLike | None = None,
     failed_checks: ArrayLike | None = None,
@@ -65,39 +94,43 @@ def score_trials(
     seed: int = 0,
     review: bool = False,
     focus_losses: ArrayLike | None = None,
+    counts_for_theta: Bools | None = None,
     progress: Progress = silent,
-) -> pd.DataFrame:
-    """A row for each person, excluded or not.
-
-    The columns are `participant, n_items, n_correct, theta, se, lower, upper, excluded, reasons,
-    percentile, provisional`, then `person_fit, flags` with `review`, then `pv1, pv2, …`.
-    Reasons and flags are joined by semicolons.
-    """
+) -> Columns:
+    """Trials that `counts_for_theta` leaves out still count towards sum scores and exclusions."""
     if items is None and plausible_values:
         raise InputError("Plausible values need item parameters (--items).")
+    if not 0 <= plausible_values <= MOST_PLAUSIBLE_VALUES:
+        raise InputError(f"Ask for 0 to {MOST_PLAUSIBLE_VALUES} plausible values.")
+    modelled = trials if counts_for_theta is None else trials.select(counts_for_theta)
     if items is None:
         abilities = eap.Abilities(*np.full((4, len(trials.people)), np.nan))
     else:
-        abilities = eap.estimate(trials, items, progress=progress)
+        abilities = eap.estimate(modelled, items, progress=progress)
     reasons = screen(trials, rules, unfinished=unfinished, failed_checks=failed_checks)
-    columns = {
-        "participant": pd.array(trials.people, dtype="str"),
+    columns: Columns = {
+        "participant": list(trials.people),
         "n_items": trials.count(trials.scored),
         "n_correct": trials.count(trials.right),
         **vars(abilities),
         "excluded": np.fromiter(map(bool, reasons), np.int64, len(reasons)),
-        "reasons": pd.array(list(map(";".join, reasons)), dtype="str"),
+        "reasons": list(map(";".join, reasons)),
         "percentile": eap.percentile(abilities.theta),
-        "provisional": _provisional(trials, items).astype(np.int64),
+        "provisional": _provisional(modelled, items).astype(np.int64),
     }
     if review:
-        reviewed = flags.review(trials, items, focus_losses=focus_losses, theta=abilities.theta)
+        reviewed = flags.review(modelled, items, focus_losses=focus_losses, theta=abilities.theta)
         columns["person_fit"] = reviewed.person_fit
-        columns["flags"] = pd.array(list(map(";".join, reviewed.flags)), dtype="str")
+        columns["flags"] = list(map(";".join, reviewed.flags))
     if items is not None and plausible_values:
-        draws = eap.plausible_values(trials, items, plausible_values, seed=seed)
+        draws = eap.plausible_values(modelled, items, plausible_values, seed=seed)
         columns |= {f"pv{number}": draw for number, draw in enumerate(draws.T, start=1)}
-    return pd.DataFrame(columns)
+    return columns
+
+
+def _frame(columns: Columns) -> pd.DataFrame:
+    texts = {name: pd.array(c, dtype="str") for name, c in columns.items() if isinstance(c, list)}
+    return pd.DataFrame(columns | texts)
 
 
 def _provisional(trials: Trials, items: Items | None) -> Bools:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ninthcell.assessments.dashboard.lab.forms import MAX_UPLOAD_MB
-from ninthcell.scoring.table_files import MEGABYTE
+from ninthcell.scoring.tables import MEGABYTE
 
 App = Callable[[Any, Any, Any], Awaitable[None]]
 

@@ -1,4 +1,5 @@
 import io
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -65,11 +66,31 @@ def test_bad_input_gives_one_message_and_keeps_the_earlier_output():
     assert Path("scores.csv").read_text() == "earlier"
 
 
-def test_it_loads_nothing_heavy():
-    code = (
-        "import sys; from ninthcell.cli import main;"
-        "main('score responses.csv --items items.csv'.split(), standalone_mode=False);"
-        "sys.exit(' '.join({'django', 'scipy', 'numba', 'plotly'} & set(sys.modules)) or 0)"
-    )
+def test_it_loads_nothing_heavy_whatever_it_reads():
+    """pandas is kept out of the process, so any path that needed it would fail."""
+    Path("wide.csv").write_text("Title\n\nid;wave;X1;Q2\n=a;1;3;4\n;;;\n=a;2;3;NA\n")
+    Path("key.csv").write_text("item,key\nX1,3\nq2,4\n")
+    Path("clones.csv").write_text("item_id;item;alpha;beta;note\n1;6;1,5;0;x\nq2;7;1;0;\n")
+    Path("blocks.csv").write_text("id,wave,block,item,choice\na,1,m,X1,3\na,1,r,q2,1\n")
+    pd.read_csv("responses.csv")[:2].to_excel("responses.xlsx")
+    trial = {"trial_type": "mars", "puzzle": "6_M_ss1", "distractor": "md", "accuracy": 1, "rt": 9}
+    Path("p.json").write_text(json.dumps([trial]))
+    commands = [
+        "responses.csv --items items.csv --review --plausible-values 2 --out scores.csv",
+        "wide.csv --key key.csv --items clones.csv",
+        "blocks.csv --key x1=3 --block m",
+        "responses.xlsx",
+        "p.json",
+    ]
+    code = f"""
+import sys
+from ninthcell.cli import main
+for command in {commands}:
+    main(["score", *command.split()], standalone_mode=False)
+heavy = "django", "scipy", "numba", "plotly", "pandas"
+sys.exit(" ".join(set(heavy) & set(sys.modules)) or 0)
+"""
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stdout.count("participant,")) == (0, 4), result.stderr
+    in_process = (run(command).stdout for command in commands)
+    assert result.stdout == "".join(in_process)

@@ -57,7 +57,7 @@ def test_item_names_as_other_programs_rewrite_them():
 
 
 def test_a_template_is_not_taken_for_the_clone_with_its_number():
-    with pytest.raises(InputError, match="every value of item is a template"):
+    with pytest.raises(InputError, match="are named like templates"):
         score(long(("a", 2, 1), columns="id item resp"), PARAMETERS.assign(item=[2, 2, 5]))
 
 

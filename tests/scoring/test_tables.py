@@ -8,9 +8,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from openpyxl import Workbook
 
-from ninthcell.scoring import table_files, tables
+from ninthcell.scoring import tables
 from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.tables import Limits, read_table
+from ninthcell.scoring.tables import Limits, csv_files, open_table, read_table
 
 CLEAN = "id,ok,rt\n007,1,1.5\n1e5,0,\nc,1,12.25\n"
 SAVED = {
@@ -62,7 +62,8 @@ def assert_is_clean(table):
 @pytest.mark.parametrize("expect", [(), ("id",)])
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_as_people_save_it_reads_as_a_clean_one(form, expect):
-    assert_is_clean(read_table(upload(SAVED[form]), expect=expect, compact=bool(expect)))
+    for read in (read_table, open_table):
+        assert_is_clean(read(upload(SAVED[form]), expect=expect))
 
 
 def test_paths_workbooks_and_frames(tmp_path):
@@ -71,7 +72,7 @@ def test_paths_workbooks_and_frames(tmp_path):
     frame = pd.DataFrame([row for row in rows[1:] if row], columns=rows[0])
     for source in (path, str(path), frame, frame.set_index("id"), read_table(path)):
         assert_is_clean(read_table(source))
-        assert_is_clean(read_table(source, compact=True))
+        assert_is_clean(open_table(source))
     assert_is_clean(read_table(workbook(data=[["Title"], [], *rows])))
     assert_is_clean(read_table(workbook(notes=[["Read me"]], data=rows), expect=["id"]))
     assert list(frame.columns) == rows[0]
@@ -93,7 +94,7 @@ def test_a_list_may_lack_a_header():
 
 
 def test_rows_keep_their_numbers_across_blocks(monkeypatch):
-    monkeypatch.setattr(table_files, "_BLOCK_BYTES", 16)
+    monkeypatch.setattr(csv_files, "_BLOCK_BYTES", 16)
     body = "".join(f'{row},"one\n""two""\nthree"\n \n' for row in range(3, 60, 2))
     table = read_table(upload("Title\nrow,text\n" + body))
     assert table.index.tolist() == tables.numbers(table, "row").tolist() == list(range(3, 60, 2))
@@ -159,7 +160,7 @@ def test_limits(limits, message):
 
 
 def test_a_long_file_is_refused_before_it_has_been_read(monkeypatch):
-    monkeypatch.setattr(table_files, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(csv_files, "_BLOCK_BYTES", 1000)
     file = upload("id,x\n" + "a,1\n" * 100_000)
     with pytest.raises(InputError, match="more than 500 rows"):
         read_table(file, limits=Limits(rows=500))

@@ -15,7 +15,7 @@ from ninthcell.assessments.domain.sittings.entry import pseudonym
 from ninthcell.assessments.models import Sitting, Submission, Wave
 from ninthcell.scoring import tables
 from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.layout import spelling
+from ninthcell.scoring.tables import spelling
 
 APPROVED = ("approved", "partially approved")
 AWAITING_REVIEW = "awaiting review"

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from tqdm import tqdm
-
 from ninthcell.scoring.progress import Progress
 
 _QUIET_SECONDS = 1.5
@@ -31,6 +29,9 @@ class _Display(threading.Thread):
     def run(self) -> None:
         if self.finished.wait(_QUIET_SECONDS):
             return
+        # Most commands have ended by now, and need not wait for this import.
+        from tqdm import tqdm
+
         draw = tqdm.status_printer(sys.stderr) if sys.stderr.isatty() else None
         while not self.finished.is_set():
             stage, done, total = self.latest

@@ -2,15 +2,19 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from ninthcell.cli.outputs import refuse_overwriting
 from ninthcell.cli.progress import progress_bar
+from ninthcell.scoring.irt import Columns
+from ninthcell.scoring.lazy import without_pandas
 from ninthcell.scoring.rules import ExclusionRules
-from ninthcell.scoring.scores import PUBLISHED_RULES, score
+from ninthcell.scoring.scores import MOST_PLAUSIBLE_VALUES, PUBLISHED_RULES, score_columns
 from ninthcell.scoring.writing import write_csv
 
 _DECIMALS = 6
@@ -46,7 +50,7 @@ def _threshold(name: str, meaning: str) -> Callable[[Callable[..., Any]], Callab
 )
 @click.option(
     "--plausible-values",
-    type=click.IntRange(0, 100),
+    type=click.IntRange(0, MOST_PLAUSIBLE_VALUES),
     default=0,
     metavar="N",
     help="Add N draws from each posterior.",
@@ -82,17 +86,21 @@ def command(
     A count of 0 turns its exclusion rule off.
     """
     refuse_overwriting([out] if out else [], [responses, items, Path(key) if key else None])
-    with progress_bar() as progress:
-        scores = score(
-            responses,
-            items,
-            rules=ExclusionRules(**thresholds),
-            key=key,
-            block=block,
-            scaling=scaling,
-            plausible_values=plausible_values,
-            seed=seed,
-            review=review,
-            progress=progress,
+    extras = {"plausible_values": plausible_values, "seed": seed, "review": review}
+    rules = ExclusionRules(**thresholds)
+    with without_pandas(), ExitStack() as showing:
+        progress = showing.enter_context(progress_bar())
+        scores = score_columns(
+            responses, items, key, block, scaling, progress, rules=rules, **extras
         )
-    write_csv(scores.round(_DECIMALS), out or sys.stdout.buffer)
+        if out is None and sys.stdout.isatty():
+            showing.close()  # The bar would be drawn among the rows.
+        write_csv(_rounded(scores), out or sys.stdout.buffer, progress)
+
+
+def _rounded(scores: Columns) -> Columns:
+    # Adding 0 turns −0 into 0.
+    return {
+        name: column.round(_DECIMALS) + 0 if isinstance(column, np.ndarray) else column
+        for name, column in scores.items()
+    }

@@ -2,71 +2,26 @@
 
 import codecs
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from datetime import date, time
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterator
+from typing import IO, Any
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.layout import (
-    PADDING,
-    Rows,
-    find_header,
-    name_columns,
-    split_sample,
-)
-from ninthcell.scoring.progress import Progress
+from ninthcell.scoring.irt import Ints
+from ninthcell.scoring.tables.layout import PADDING, Rows, find_header, name_columns, split_sample
+from ninthcell.scoring.tables.limits import MEGABYTE
+from ninthcell.scoring.tables.table import Request, Table
 
-MEGABYTE = 2**20
 _BLOCK_BYTES = 4 * MEGABYTE
 _SAMPLE_BYTES = MEGABYTE
-CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _CERTAIN_DECIMAL_COMMA = re.compile(r"[-−+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Past any of these a file is refused."""
-
-    file_bytes: int = 2048 * MEGABYTE
-    rows: int = 50_000_000
-    columns: int = 10_000
-    cells: int = 400_000_000
-    workbook_bytes: int = 256 * MEGABYTE
-    """Of an .xlsx file once unpacked."""
-    workbook_cells: int = 10_000_000
-
-    def check_shape(self, source: str, rows: int, columns: int) -> None:
-        for count, limit, unit in (
-            (columns, self.columns, "columns"),
-            (rows, self.rows, "rows"),
-            (rows * columns, self.cells, "cells"),
-        ):
-            if count > limit:
-                raise InputError(f"{source} has more than {limit:,} {unit}, which is the limit.")
-
-
-class Request(NamedTuple):
-    source: str
-    expect: Collection[str]
-    header_optional: bool
-    keep: Callable[[list[str]], list[str]]
-    limits: Limits
-    progress: Progress
-
-
-class Cells(NamedTuple):
-    table: Any
-    """An Arrow table of dictionary-coded text, with a row for each row below the header."""
-    row_numbers: pd.Index
-    decimal_comma: bool
-
-
-def read_csv(file: IO[bytes], size: int, request: Request) -> Cells:
+def read_csv(file: IO[bytes], size: int, request: Request) -> Table:
     try:
         return _read_csv(file, size, request)
     except (UnicodeDecodeError, pa.ArrowInvalid) as error:
@@ -75,20 +30,11 @@ def read_csv(file: IO[bytes], size: int, request: Request) -> Cells:
         raise InputError(f"{request.source} cannot be read as a table ({error}).") from error
 
 
-def cell_text(value: object) -> str:
-    """A typed cell as it would be written in a CSV file."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, bool):
-        return str(value).upper()
-    return value.isoformat() if isinstance(value, date | time) else str(value)
-
-
 def _not_utf8(source: str) -> InputError:
     return InputError(f'{source} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.')
 
 
-def _read_csv(file: IO[bytes], size: int, request: Request) -> Cells:
+def _read_csv(file: IO[bytes], size: int, request: Request) -> Table:
     start = file.read(_SAMPLE_BYTES)
     file.seek(0)
     sample = codecs.getincrementaldecoder("utf-8-sig")().decode(start)
@@ -107,10 +53,13 @@ def _read_csv(file: IO[bytes], size: int, request: Request) -> Cells:
     table, numbers = _parse_rows(file, size, separator, names, header.rows_above_data, request)
     _refuse_open_quote(file, size, table, numbers, request.source)
     decimal_comma = separator == ";" or _shows_decimal_comma(rows)
-    return Cells(table, numbers, decimal_comma)
+    cells = dict(zip(table.column_names, table.columns, strict=True))
+    return Table(cells, numbers, {"decimal_comma": decimal_comma})
 
 
-def _refuse_open_quote(file: IO[bytes], size: int, table: Any, rows: pd.Index, source: str) -> None:
+def _refuse_open_quote(
+    file: IO[bytes], size: int, table: Any, rows: range | Ints, source: str
+) -> None:
     """A quotation mark left open in the last column takes in all later rows without an error."""
     file.seek(max(0, size - 64))
     last_cell = table.columns[-1][-1].as_py() if len(rows) else ""
@@ -124,7 +73,7 @@ def _shows_decimal_comma(rows: Rows) -> bool:
 
 def _parse_rows(
     file: IO[bytes], size: int, separator: str, names: list[str], skip: int, request: Request
-) -> tuple[Any, pd.Index]:
+) -> tuple[Any, range | Ints]:
     """The rows below the header, and their numbers as a spreadsheet would show them."""
     skipped: list[int] = []
     ragged: list[Any] = []
@@ -145,7 +94,7 @@ def _parse_rows(
     )
     kept = {*request.keep(names), names[-1]}  # The last is where an open quotation mark shows.
     converting = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, CODED_TEXT),
+        column_types=dict.fromkeys(names, _CODED_TEXT),
         include_columns=[name for name in names if name in kept],
     )
     parts, rows = [], 0
@@ -168,8 +117,10 @@ def _parse_rows(
         request.limits.check_shape(request.source, seen - skip, len(names))
         request.progress("Reading, MB", file.tell() // MEGABYTE, max(1, size // MEGABYTE))
     above = skip - sum(number <= skip for number in skipped)
-    numbers = pd.RangeIndex(skip + 1, seen + 1)
-    return pa.concat_tables(parts).slice(above), numbers.difference(skipped)
+    numbers: range | Ints = range(skip + 1, seen + 1)
+    if below := [number - skip - 1 for number in skipped if number > skip]:
+        numbers = np.delete(np.arange(skip + 1, seen + 1), below)
+    return pa.concat_tables(parts).slice(above), numbers
 
 
 def _blocks(file: IO[bytes]) -> Iterator[Any]:

@@ -7,8 +7,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
-from statistics import median_high
 from typing import NamedTuple
 
 from ninthcell.scoring.errors import InputError
@@ -39,6 +39,7 @@ def normalise(name: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
+@lru_cache(maxsize=16_384)
 def spelling(name: str) -> str:
     """Looser still, so that `ItemID` is `item_id` too."""
     return normalise(name).replace("_", "")
@@ -66,7 +67,7 @@ def find_header(rows: Rows, expect: Collection[str], *, optional: bool) -> Heade
     if not used:
         return None
     wanted = {spelling(name) for name in expect}
-    usual = median_high(_filled(rows[number]) for number in used)
+    usual = sorted(_filled(rows[number]) for number in used)[len(used) // 2]
     hits = {
         number: len(wanted.intersection(map(spelling, rows[number])))
         for number in used[:30]

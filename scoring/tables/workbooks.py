@@ -6,18 +6,19 @@ import zlib
 from functools import lru_cache
 from typing import IO, Any
 
-import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
+from ninthcell.scoring.cell_text import cell_text
 from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.layout import SAMPLE_ROWS, Header, find_header, name_columns
-from ninthcell.scoring.table_files import MEGABYTE, Cells, Request, cell_text
+from ninthcell.scoring.tables.layout import SAMPLE_ROWS, Header, find_header, name_columns
+from ninthcell.scoring.tables.limits import MEGABYTE
+from ninthcell.scoring.tables.table import Request, Table
 
 SIGNATURE = b"PK\x03\x04"
 
 
-def read_workbook(file: IO[bytes], request: Request) -> Cells:
+def read_workbook(file: IO[bytes], request: Request) -> Table:
     try:
         _check_workbook_size(file, request)
         file.seek(0)
@@ -33,12 +34,14 @@ def read_workbook(file: IO[bytes], request: Request) -> Cells:
     rows, header = _choose_sheet(sheets, request)
     body = rows[header.rows_above_data :]
     request.limits.check_shape(request.source, len(body), len(header.names))
-    columns = {
-        name: pa.array([_text(row[position]) for row in body], pa.string()).dictionary_encode()
-        for position, name in enumerate(name_columns(header.names, request.source))
-    }
-    numbers = pd.RangeIndex(header.rows_above_data + 1, len(rows) + 1)
-    return Cells(pa.table(columns), numbers, decimal_comma=False)
+    names = name_columns(header.names, request.source)
+    kept, cells = set(request.keep(names)), {}
+    for position, name in enumerate(names):
+        request.progress("Reading, columns", position, len(names))
+        if name in kept:
+            text = pa.array([_text(row[position]) for row in body], pa.string())
+            cells[name] = pa.chunked_array([text.dictionary_encode()])
+    return Table(cells, range(header.rows_above_data + 1, len(rows) + 1), {})
 
 
 def _text(cell: object) -> str:
