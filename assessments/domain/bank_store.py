@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -13,8 +14,10 @@ from django.db.models import Max
 from ninthcell.assessments.domain.names import check_name
 from ninthcell.assessments.models import Bank, Item, ParameterSet, Stimulus
 from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.item_times import expected_seconds
 from ninthcell.scoring.parameters import ERRORS, PARAMETERS
 from ninthcell.scoring.progress import Progress, silent
+from ninthcell.scoring.tables import listing
 
 PARAMETER_COLUMNS = (*PARAMETERS, *ERRORS)
 _IMAGES_PER_COMMIT = 200
@@ -123,18 +126,29 @@ def _store_images(images: dict[str, Image], digests: Iterable[str]) -> None:
 
 @transaction.atomic
 def add_parameters(
-    bank: Bank, parameters: pd.DataFrame, source: str, owner: User | None = None
+    bank: Bank,
+    parameters: pd.DataFrame,
+    source: str,
+    owner: User | None = None,
+    *,
+    simulated: bool = False,
 ) -> ParameterSet:
     """Store a new version, with standard errors and expected `seconds` where it has them."""
-    unknown = sorted(set(parameters["item_id"]) - set(bank.items.values_list("label", flat=True)))
-    if unknown:
-        raise InputError(f"The bank {bank.name} has no item {', '.join(unknown[:5])}.")
+    labels = list(bank.items.order_by("practice", "id").values_list("label", flat=True))
+    if unknown := sorted(set(parameters["item_id"]) - set(labels)):
+        raise InputError(
+            f"The bank {bank.name} has no item {listing(unknown)}. Its ids are {listing(labels, 4)}."
+        )
     columns: dict[str, list[object]] = {"item_id": list(parameters["item_id"])}
     for name in PARAMETER_COLUMNS:
         values = parameters[name] if name in parameters else pd.Series(0.0, parameters.index)
         columns[name] = list(values.fillna(0.0) if name.endswith("_sd") else values)
-    if "seconds" in parameters and parameters["seconds"].notna().all():
-        columns["seconds"] = list(parameters["seconds"])
+    if "seconds" in parameters:
+        seconds, predicted = expected_seconds(parameters)
+        if (given := ~predicted & np.isfinite(seconds)).any():
+            columns["seconds"] = [
+                s if known else None for s, known in zip(seconds, given, strict=True)
+            ]
     for name in parameters.columns.intersection(["alpha_se", "beta_se"]):
         errors = pd.to_numeric(parameters[name], errors="coerce")
         columns[name] = list(errors.where(errors.between(0, _LARGEST_ERROR), 0.0))
@@ -145,6 +159,7 @@ def add_parameters(
         version=versions.aggregate(last=Max("version", default=0))["last"] + 1,
         source=source,
         provisional=any(columns["beta_sd"]) or any(columns["alpha_sd"]),
+        simulated=simulated,
         columns=columns,
     )
 

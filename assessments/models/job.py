@@ -25,7 +25,7 @@ class Job(models.Model):
     error = models.TextField(blank=True)
     result = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
-    # A running job renews this every second. One that stops doing so has lost its worker.
+    # A running job renews this twice a second. One that stops doing so has lost its worker.
     alive_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
 

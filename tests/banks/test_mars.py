@@ -114,7 +114,7 @@ def test_an_answer_that_is_also_a_distractor_is_refused(tmp_path):
 
 
 def test_the_layout_that_the_calibration_study_loaded(tmp_path, monkeypatch):
-    """Its raw files name the images that people saw, and responses.csv the clones they count for."""
+    """Its raw files name the images that people saw, and responses.csv their clones."""
     answers = pd.read_csv(shared("mars-calibration/responses.csv")).set_index(["subject", "item"])
     seen = {
         str(answers.loc[(path.stem, trial["item"]), "item_id"]): trial

@@ -8,32 +8,36 @@ from django.http import HttpRequest
 from ninthcell.assessments.dashboard.lab.forms import (
     MAX_UPLOAD_FILES,
     MAX_UPLOAD_MB,
+    NAME_HELP,
     Group,
+    JobForm,
     LabForm,
     UploadField,
-    VersionField,
-    scaling_field,
 )
+from ninthcell.assessments.dashboard.lab.version_fields import VersionField, scaling_field
 from ninthcell.assessments.dashboard.posting import refusals_on
 from ninthcell.assessments.domain.bank_store import check_bank_name
 from ninthcell.assessments.domain.banks import MAX_TEMPLATES, USUAL_TEMPLATES, archives
 from ninthcell.assessments.domain.banks.management import MARS_BANK, check_new_name
 from ninthcell.assessments.domain.jobs import UPLOADS
-from ninthcell.assessments.domain.presets import PRESETS
+from ninthcell.assessments.domain.presets import PRESETS, preset_spec, spec_for_design
+from ninthcell.assessments.domain.spec import StudySpec
 from ninthcell.assessments.models import Bank, Job
 
-NAME_HELP = "Up to 50 letters, digits, hyphens and underscores."
 
-
-class BankForm(LabForm):
+class BankForm(JobForm):
+    kind = "bank"
     source: str
     verb: str
 
+    def title(self) -> str:
+        return f"{self.verb} the bank {self.cleaned_data['name']}"
+
     def arguments(self) -> dict[str, Any]:
         given = {name: value for name, value in self.cleaned_data.items() if name != "uploaded"}
-        return {"source": self.source, "typed": self.typed, **given}
+        return super().arguments() | {"source": self.source, **given}
 
-    def uploads(self) -> dict[str, bytes]:
+    def job_files(self) -> dict[str, bytes]:
         return {UPLOADS + file.name: file.read() for file in self.cleaned_data.get("uploaded", ())}
 
 
@@ -56,7 +60,7 @@ class NamedBankForm(BankForm):
     name = forms.CharField(help_text=NAME_HELP, max_length=50)
     shared = forms.BooleanField(
         label="Share with every researcher on this server",
-        help_text=f"The mars- presets use the shared bank named {MARS_BANK}.",
+        help_text="Otherwise it is open to you, and to people who work on a study that uses it.",
         required=False,
     )
 
@@ -123,6 +127,7 @@ class StudyForm(LabForm):
 
     def __init__(self, request: HttpRequest, bank: Bank) -> None:
         super().__init__(request)
+        self.bank = bank
         version = VersionField(bank, self.user)
         offered = [
             (name, preset.description)
@@ -134,3 +139,10 @@ class StudyForm(LabForm):
         self.fields["preset"] = forms.ChoiceField(label="Design", choices=offered, initial=usual)
         if version.initial:
             self.fields["version"] = version
+
+    def spec(self) -> StudySpec:
+        preset = self.cleaned_data["preset"]
+        if preset == "demo":
+            # Only its design: the demo also lets anyone in, and shows people their scores.
+            return spec_for_design(self.bank, PRESETS[preset].design(self.bank))
+        return preset_spec(preset, self.bank.name, self.user)

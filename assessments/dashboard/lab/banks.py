@@ -17,7 +17,6 @@ from ninthcell.assessments.domain.banks import TERMS
 from ninthcell.assessments.domain.banks.management import MARS_BANK, delete_bank, may_manage
 from ninthcell.assessments.domain.banks.summary import summarise
 from ninthcell.assessments.domain.jobs import visible_jobs
-from ninthcell.assessments.domain.presets import preset_spec
 from ninthcell.assessments.models import Bank, Job, ParameterSet
 
 _JOBS_SHOWN = 10
@@ -58,8 +57,7 @@ def generate(request: HttpRequest) -> HttpResponse:
 def _add(request: HttpRequest, kind: type[bank_forms.BankForm]) -> HttpResponse:
     form = kind(request, earlier_job(request, "bank"))
     if form.is_valid():
-        title = f"{form.verb} the bank {form.cleaned_data['name']}"
-        return jobs.start(request, "bank", title, form.arguments(), form.uploads())
+        return jobs.start(form.create_job())
     return render(request, f"dashboard/lab/bank_{form.source}.html", {"form": form, "terms": TERMS})
 
 
@@ -76,8 +74,7 @@ def overview(request: HttpRequest, bank_name: str) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         with refusals_on(form):
-            spec = preset_spec(given["preset"], bank.name, user)
-            study = studies.create_study(given["name"], spec, user, given.get("version"))
+            study = studies.create_study(given["name"], form.spec(), user, given.get("version"))
             return redirect("study-design", study.name)
     versions = list(studies.usable_parameters(bank, user).defer("columns"))
     blocks = bank.block_banks.filter(study__in=visible_studies(user))

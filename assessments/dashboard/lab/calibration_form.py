@@ -1,4 +1,4 @@
-"""What to calibrate on, and how.
+"""The model, method and scale of a calibration.
 
 The choices are listed here because `scoring.calibration` loads Numba, which the server must not.
 """
@@ -6,22 +6,13 @@ The choices are listed here because `scoring.calibration` loads Numba, which the
 from typing import Any
 
 from django import forms
-from django.db.models import Count
 from django.http import HttpRequest
 
-from ninthcell.assessments.dashboard.access import visible_studies
-from ninthcell.assessments.dashboard.lab.forms import (
-    MAX_UPLOAD_MB,
-    Group,
-    LabForm,
-    ListField,
-    UploadField,
-    VersionField,
-)
+from ninthcell.assessments.dashboard.lab.forms import Group, ListField, UploadField
+from ninthcell.assessments.dashboard.lab.responses_form import ResponsesForm
+from ninthcell.assessments.dashboard.lab.version_fields import VersionField
 from ninthcell.assessments.domain.banks.contents import feature_levels
-from ninthcell.assessments.domain.calibration.responses import usable_sittings
-from ninthcell.assessments.domain.jobs import INPUTS, read_file
-from ninthcell.assessments.models import Bank, Job, Sitting
+from ninthcell.assessments.models import Bank, Job
 
 MODELS = {
     "1pl": "1PL: difficulty",
@@ -38,12 +29,12 @@ METHODS = {
     "ml": "Marginal maximum likelihood: needs a large sample",
 }
 _PRIORS = {"alpha": "log α", "beta": "β", "gamma": "logit γ", "psi": "logit ψ"}
-_FILES = ("responses", "item_features", "person_covariates", "groups")
 # These name a clone, and explain nothing about it.
 _NOT_FEATURES = ("template", "family", "item", "item_id")
 
 
-class CalibrationForm(LabForm):
+class CalibrationForm(ResponsesForm):
+    kind = "calibrate"
     layout = (
         Group("Responses", ("source", "people")),
         Group("Studies", ("blocks", "later_waves", "by_study"), when="source=studies"),
@@ -63,43 +54,6 @@ class CalibrationForm(LabForm):
             folded=True,
         ),
         Group("MCMC", ("draws", "target_accept", "seed"), folded=True),
-    )
-    source = forms.ChoiceField(
-        label="Take them from",
-        choices=[("studies", "Studies on this bank"), ("file", "A file")],
-        initial="studies",
-        widget=forms.RadioSelect,
-    )
-    people = forms.ChoiceField(
-        label="They come from",
-        help_text="Parameters from simulated people stay private and provisional.",
-        choices=[("real", "Real people"), ("simulated", "Simulated people")],
-        initial="real",
-        widget=forms.RadioSelect,
-    )
-    later_waves = forms.BooleanField(
-        label="Include later waves",
-        help_text="Each sitting then counts as a person, and practice makes items look easier.",
-        required=False,
-    )
-    by_study = forms.BooleanField(
-        label="Treat each study as a group",
-        help_text="Gives each its own mean and SD, and tests the items for DIF. Use this if the "
-        "studies recruited from different populations.",
-        required=False,
-    )
-    responses = UploadField(
-        help_text="Long (participant, item_id, correct, rt) or wide, as CSV or a workbook, up to "
-        f"{MAX_UPLOAD_MB} MB.",
-        required=False,
-    )
-    key = forms.CharField(
-        help_text="Only if the file holds the options chosen: 7,6,8 or item1=7,item2=6.",
-        max_length=100_000,
-        required=False,
-    )
-    screen = forms.BooleanField(
-        label="Apply the published exclusion rules", initial=True, required=False
     )
     model = forms.ChoiceField(choices=MODELS, initial="2pl")
     method = forms.ChoiceField(choices=METHODS, initial="laplace")
@@ -121,13 +75,6 @@ class CalibrationForm(LabForm):
     response_times = forms.BooleanField(
         label="Report the mixed model of response times", required=False
     )
-    person_covariates = UploadField(
-        help_text="participant, and a column for each predictor of θ.", required=False
-    )
-    groups = UploadField(
-        help_text="participant and group. Gives each group's mean and SD, and tests for DIF.",
-        required=False,
-    )
     draws = forms.IntegerField(
         label="Draws in each chain",
         help_text="If empty, a run that fails its checks is repeated for longer.",
@@ -145,8 +92,7 @@ class CalibrationForm(LabForm):
     seed = forms.IntegerField(initial=1, min_value=0, max_value=2**32 - 1)
 
     def __init__(self, request: HttpRequest, bank: Bank | None, earlier: Job | None) -> None:
-        super().__init__(request, earlier)
-        self.bank = bank
+        super().__init__(request, bank, earlier)
         for kind, name in _PRIORS.items():
             self.fields[f"{kind}_mean"] = forms.FloatField(
                 label=f"Mean of {name}", min_value=-20, max_value=20, required=False
@@ -156,28 +102,8 @@ class CalibrationForm(LabForm):
             )
         if bank:
             self._describe(bank)
-        if "blocks" not in self.fields:
-            for name in ("source", "later_waves", "by_study"):
-                del self.fields[name]
-        inputs = earlier.files.filter(name__startswith=INPUTS) if earlier else None
-        names = inputs.values_list("name", flat=True) if inputs is not None else ()
-        self._kept = {name.split("/")[1]: name for name in names}
-        for role in self._kept.keys() & self.fields.keys():
-            file_name = self._kept[role].split("/")[2]
-            self.fields[role].help_text = f"Leave this empty to use {file_name} again."
 
     def _describe(self, bank: Bank) -> None:
-        if blocks := self._blocks(bank):
-            self.fields["blocks"] = forms.TypedMultipleChoiceField(
-                label="Blocks",
-                help_text="Only usable sittings count: those that the study's rules, or a "
-                "researcher, retained.",
-                choices=blocks,
-                initial=[pk for pk, _ in blocks] if len(blocks) == 1 else [],
-                coerce=int,
-                widget=forms.CheckboxSelectMultiple,
-                required=False,
-            )
         if features := [name for name in feature_levels(bank) if name not in _NOT_FEATURES]:
             del self.fields["item_features"]
             self.fields["features"] = forms.MultipleChoiceField(
@@ -211,46 +137,21 @@ class CalibrationForm(LabForm):
                 help_text="Such as anchors that have drifted. Separate ids with commas.",
             )
 
-    def _blocks(self, bank: Bank) -> list[tuple[int, str]]:
-        blocks = bank.block_banks.filter(study__in=visible_studies(self.user))
-        first_wave = usable_sittings().filter(study__in=blocks.values("study"), wave__number=1)
-        counted = first_wave.values_list("study", "kind").annotate(n=Count("pk"))
-        counts = {(study, kind): n for study, kind, n in counted}
-        rows = blocks.order_by("study__name", "block")
-        return [
-            (
-                pk,
-                f"{name}, block {block}: {counts.get((study, Sitting.Kind.REAL), 0):,} real and "
-                f"{counts.get((study, Sitting.Kind.SIMULATED), 0):,} simulated people",
-            )
-            for pk, study, name, block in rows.values_list("pk", "study", "study__name", "block")
-        ]
-
-    @property
-    def _from_studies(self) -> bool:
-        return self.cleaned_data.get("source") == "studies"
-
     @property
     def _explanatory(self) -> bool:
         return bool(self.cleaned_data["model"].startswith("amis"))
 
-    def _has(self, role: str) -> bool:
-        return bool(self.cleaned_data.get(role)) or role in self._kept
-
     def clean(self) -> None:
         if self.errors:
             return
-        given, features = self.cleaned_data, "features" if "features" in self.fields else _FILES[1]
-        priors = self._priors()
+        given, priors = self.cleaned_data, self._priors()
+        features = "features" if "features" in self.fields else "item_features"
         faults = [
-            ("blocks", self._from_studies and not given["blocks"], "Choose at least one."),
-            ("responses", not (self._from_studies or self._has("responses")), "Choose a file."),
             (
-                "by_study",
-                self._from_studies and given["by_study"] and len(given["blocks"]) < 2,
-                "This needs two studies or more.",
+                features,
+                self._explanatory and not (given[features] or self.has_file(features)),
+                "This model needs features.",
             ),
-            (features, self._explanatory and not self._has(features), "This model needs features."),
             (
                 "method",
                 self._explanatory and (given["method"] not in ("laplace", "mcmc") or priors),
@@ -259,6 +160,7 @@ class CalibrationForm(LabForm):
             ("method", given["method"] == "ml" and priors, "Maximum likelihood uses no priors."),
             *((f"{k}_sd", None in p, "Give both a mean and an SD.") for k, p in priors.items()),
         ]
+        super().clean()
         for field, is_fault, message in faults:
             if is_fault:
                 self.add_error(field, message)
@@ -270,31 +172,21 @@ class CalibrationForm(LabForm):
 
     def title(self) -> str:
         given = self.cleaned_data
-        if self._from_studies and self.bank:
-            blocks = self.bank.block_banks.filter(pk__in=given["blocks"])
-            data = ", ".join(sorted(set(blocks.values_list("study__name", flat=True))))
-        else:
-            data = self._file_name("responses").rpartition("/")[2]
         model = f"Model {given['model'][-1]}" if self._explanatory else given["model"].upper()
         method = given["method"].split()[0]
-        return f"{model} by {'Laplace' if method == 'laplace' else method.upper()} on {data}"
+        method = "Laplace" if method == "laplace" else method.upper()
+        guessing = f", guessing fixed at {given['guessing']:g}" if given["guessing"] else ""
+        return f"{model} by {method} on {self.data_name()}{guessing}"
 
     def arguments(self) -> dict[str, Any]:
         given = self.cleaned_data
         method, _, priors = given["method"].partition(" ")
-        return {
-            "typed": self.typed,
-            "bank": self.bank and self.bank.pk,
+        return super().arguments() | {
             "version": given["version"].pk if "version" in given else None,
             "anchored": given.get("scale") == "anchored",
             "released": given.get("released", []),
             "features": given.get("features", []) if self._explanatory else [],
-            "blocks": given["blocks"] if self._from_studies else [],
-            "simulated": given["people"] == "simulated",
-            **{
-                n: given.get(n)
-                for n in ("later_waves", "by_study", "key", "screen", "response_times")
-            },
+            "response_times": given["response_times"],
             "sampling": {name: given[name] for name in ("draws", "target_accept")},
             "options": {
                 **{name: given[name] for name in ("model", "guessing", "rt_covariates", "seed")},
@@ -304,18 +196,5 @@ class CalibrationForm(LabForm):
             },
         }
 
-    def inputs(self) -> dict[str, bytes]:
-        """The files that this fit needs, each uploaded now or for the earlier job."""
-        roles = ["item_features"] * self._explanatory
-        roles += [] if self._from_studies else [role for role in _FILES if role != "item_features"]
-        return {self._file_name(role): self._content(role) for role in roles if self._has(role)}
-
-    def _file_name(self, role: str) -> str:
-        files = self.cleaned_data.get(role)
-        return f"{INPUTS}{role}/{files[0].name}" if files else self._kept[role]
-
-    def _content(self, role: str) -> bytes:
-        if files := self.cleaned_data.get(role):
-            return bytes(files[0].read())
-        assert self.earlier
-        return read_file(self.earlier, self._kept[role])
+    def job_files(self) -> dict[str, bytes]:
+        return super().job_files() | (self.inputs("item_features") if self._explanatory else {})

@@ -9,12 +9,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from ninthcell.assessments.dashboard.access import current_user
-from ninthcell.assessments.dashboard.lab import forms, jobs, lookups, versions
+from ninthcell.assessments.dashboard.lab import forms, jobs, lookups, version_fields, versions
 from ninthcell.assessments.dashboard.lab.calibration_form import CalibrationForm
 from ninthcell.assessments.dashboard.posting import as_id, refusals_on
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.calibration import adoption
-from ninthcell.assessments.domain.jobs import visible_jobs
+from ninthcell.assessments.domain.jobs import create_job, visible_jobs
 from ninthcell.assessments.models import Bank, Job, Study
 from ninthcell.scoring.errors import InputError
 
@@ -26,11 +26,11 @@ class AdoptionForm(forms.LabForm):
     def __init__(self, request: HttpRequest, proposal: adoption.Proposal) -> None:
         super().__init__(request)
         if unlinked := proposal.off_scale:
-            self.fields["off_scale"] = forms.off_scale_field(
+            self.fields["off_scale"] = version_fields.off_scale_field(
                 f"This fit has its own scale, and leaves out {len(unlinked):,} calibrated items"
             )
         if adoption.may_publish(proposal, self.user):
-            self.fields["public"] = forms.public_field(proposal.bank)
+            self.fields["public"] = version_fields.public_field(proposal.bank)
 
 
 def index(request: HttpRequest) -> HttpResponse:
@@ -50,7 +50,7 @@ def new(request: HttpRequest) -> HttpResponse:
         # A fit's files hold each person's θ, so the study's owners should know who has them.
         for study in Study.objects.filter(block_banks__in=arguments["blocks"]).distinct():
             studies.log(study, form.user, "Calibrated items on the study's responses")
-    return jobs.start(request, "calibrate", form.title(), arguments, form.inputs())
+    return jobs.start(form.create_job())
 
 
 @require_POST
@@ -62,7 +62,7 @@ def compare(request: HttpRequest) -> HttpResponse:
         messages.error(request, f"Tick from 2 to {_MOST_COMPARED} calibrations to compare.")
         return redirect("calibrations")
     title = f"Comparison of calibrations {', '.join(map(str, fits))}"
-    return jobs.start(request, "compare", title, {"fits": fits})
+    return jobs.start(create_job("compare", title, current_user(request), {"fits": fits}))
 
 
 def show(request: HttpRequest, pk: int) -> HttpResponse:

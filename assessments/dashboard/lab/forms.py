@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 
 from ninthcell.assessments.dashboard.access import current_user
-from ninthcell.assessments.domain.calibration.adoption import DROP, KEEP
-from ninthcell.assessments.domain.studies import usable_parameters
-from ninthcell.assessments.models import Bank, Job, ParameterSet
-from ninthcell.scoring.table_files import MEGABYTE
+from ninthcell.assessments.domain.jobs import create_job
+from ninthcell.assessments.models import Job
+from ninthcell.scoring.tables import MEGABYTE
 
 MAX_UPLOAD_MB = 100
 MAX_UPLOAD_FILES = 100
+NAME_HELP = "Up to 50 letters, digits, hyphens and underscores."
 TABLES = ".csv,.tsv,.txt,.xlsx,.xls,.ods"
 
 
@@ -48,10 +47,6 @@ class LabForm(forms.Form):
         )
         self.user, self.earlier = current_user(request), earlier
 
-    @property
-    def typed(self) -> dict[str, Any]:
-        return {f.name: f.data for f in self if not isinstance(f.field, forms.FileField)}
-
     def cards(self) -> Iterator[dict[str, Any]]:
         for group in self.layout or [Group("", list(self.fields))]:
             rows = [[self[n] for n in row.split() if n in self.fields] for row in group.rows]
@@ -61,6 +56,24 @@ class LabForm(forms.Form):
 
     def _is_changed(self, field: forms.BoundField) -> bool:
         return field.field.has_changed(field.field.initial, field.value())
+
+
+class JobForm(LabForm):
+    """Starts a job of this `kind`."""
+
+    kind: str
+
+    def title(self) -> str:
+        raise NotImplementedError
+
+    def arguments(self) -> dict[str, Any]:
+        return {"typed": {f.name: f.data for f in self if not isinstance(f.field, forms.FileField)}}
+
+    def job_files(self) -> dict[str, bytes]:
+        return {}
+
+    def create_job(self) -> Job:
+        return create_job(self.kind, self.title(), self.user, self.arguments(), self.job_files())
 
 
 class FilesInput(forms.FileInput):
@@ -104,57 +117,3 @@ class ListField(forms.CharField):
             raise forms.ValidationError(f"Give at most {self._most:,}.")
         each: Callable[[str], Any] = self._each.clean if self._each else str
         return list(dict.fromkeys(each(p.replace("−", "-") if self._each else p) for p in parts))
-
-
-class VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]
-    def __init__(self, bank: Bank, user: User, wanted: str = "", **options: Any) -> None:
-        """`wanted` is the number of the version to offer first, if not the bank's own."""
-        versions = usable_parameters(bank, user).defer("columns")
-        by_number = {str(version.version): version for version in versions}
-        public = [version for version in by_number.values() if version.owner_id is None]
-        first = by_number.get(wanted) or next(iter(public or by_number.values()), None)
-        options = {"label": "Parameters", "initial": first and first.pk, **options}
-        super().__init__(versions, empty_label=None, **options)
-
-    def label_from_instance(self, obj: Any) -> str:
-        return version_label(obj)
-
-
-def version_label(version: ParameterSet) -> str:
-    marks = ", provisional" * version.provisional + ", private" * bool(version.owner_id)
-    return f"Version {version.version}{marks}: {version.source[:70]}"
-
-
-def scaling_field() -> forms.TypedChoiceField:
-    return forms.TypedChoiceField(
-        label="Metric of the columns a and b",
-        help_text="Only for parameters in catR's convention.",
-        choices=[("1", "Logistic, D = 1"), ("1.702", "Normal, D = 1.702")],
-        initial="1",
-        coerce=float,
-    )
-
-
-def off_scale_field(label: str) -> forms.ChoiceField:
-    return forms.ChoiceField(
-        label=label,
-        help_text="Parameters from different samples share a scale only if they were anchored, "
-        "or the samples come from one population. Mixing two scales gives wrong θ.",
-        choices=[
-            (DROP, "Leave them without parameters, so that they count in no θ"),
-            (KEEP, "Keep their parameters: I know that both sets are on one scale"),
-        ],
-        widget=forms.RadioSelect,
-        required=False,
-    )
-
-
-def public_field(bank: Bank) -> forms.BooleanField:
-    whose = "your" if bank.owner_id else "every researcher's"
-    return forms.BooleanField(
-        label="Use this version for new studies",
-        help_text=f"It becomes the default of {whose} new studies on this bank. Otherwise it is "
-        "private to you. Existing studies keep their version until you rescore them.",
-        initial=bool(bank.owner_id),
-        required=False,
-    )

@@ -1,6 +1,5 @@
 """Starting, following, cancelling and deleting jobs, and downloading what they made."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import messages
@@ -12,7 +11,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from ninthcell.assessments import tasks
-from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.dashboard.downloads import attachment
 from ninthcell.assessments.dashboard.lab.lookups import job_or_404
 from ninthcell.assessments.domain import jobs
@@ -30,16 +28,9 @@ _PAGES = {
 _REPORT_PAGE = "report.html"
 
 
-def start(
-    request: HttpRequest,
-    kind: str,
-    title: str,
-    arguments: dict[str, Any],
-    files: Mapping[str, bytes] | None = None,
-) -> HttpResponse:
-    job = jobs.create_job(kind, title, current_user(request), arguments, files)
+def start(job: Job) -> HttpResponse:
     tasks.start_job(job)
-    return redirect(_PAGES[kind][1], job.pk)
+    return redirect(_PAGES[job.kind][1], job.pk)
 
 
 def follow(request: HttpRequest, job: Job, again: str = "") -> HttpResponse:
@@ -49,7 +40,7 @@ def follow(request: HttpRequest, job: Job, again: str = "") -> HttpResponse:
 
 
 def report_context(job: Job) -> dict[str, Any]:
-    """For report.html, which shows the report of a job that is done and offers its files."""
+    """For result.html, which shows the report of a job that is done and offers its files."""
     names = sorted([_REPORT_PAGE, *_results(job).values_list("name", flat=True)])
     return {"job": job, "report": jobs.read_file(job, jobs.REPORT).decode(), "files": names}
 

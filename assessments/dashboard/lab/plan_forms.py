@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
-from ninthcell.assessments.dashboard.lab.bank_forms import NAME_HELP
-from ninthcell.assessments.dashboard.lab.forms import LabForm, VersionField
+from ninthcell.assessments.dashboard.lab.forms import NAME_HELP, JobForm, LabForm
+from ninthcell.assessments.dashboard.lab.version_fields import VersionField
 from ninthcell.assessments.models import Bank, Job
 
 
@@ -18,20 +18,16 @@ def length_field(label: str, **options: Any) -> forms.IntegerField:
     return forms.IntegerField(label=label, **{"min_value": 1, "max_value": 500, **options})
 
 
-class PlanForm(LabForm):
-    kind: str
-
+class PlanForm(JobForm):
     def __init__(self, request: HttpRequest, bank: Bank, earlier: Job | None) -> None:
         super().__init__(request, earlier)
         self.bank = bank
-        self.fields["version"] = VersionField(bank, self.user, request.GET.get("version", ""))
-
-    def title(self) -> str:
-        raise NotImplementedError
+        wanted = request.GET.get("version", "")
+        self.fields["version"] = VersionField(bank, self.user, wanted, simulated=True)
 
     def arguments(self) -> dict[str, Any]:
         version = self.cleaned_data["version"]
-        return {"bank": self.bank.pk, "version": version.pk, "typed": self.typed}
+        return super().arguments() | {"bank": self.bank.pk, "version": version.pk}
 
 
 class StartForm(LabForm):

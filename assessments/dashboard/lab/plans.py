@@ -45,7 +45,7 @@ def _new(request: HttpRequest, kind: type[plan_forms.PlanForm]) -> HttpResponse:
         return redirect("bank", bank.name)
     form = kind(request, bank, lookups.earlier_job(request, kind.kind))
     if form.is_valid():
-        return jobs.start(request, form.kind, form.title(), form.arguments())
+        return jobs.start(form.create_job())
     return render(request, f"dashboard/lab/{form.kind}.html", {"bank": bank, "form": form})
 
 

@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from ninthcell.assessments.dashboard.access import current_user
-from ninthcell.assessments.dashboard.lab.forms import VersionField
 from ninthcell.assessments.dashboard.lab.lookups import bank_or_404
+from ninthcell.assessments.dashboard.lab.version_fields import VersionField
 from ninthcell.assessments.dashboard.paging import page_of
 from ninthcell.assessments.domain.bank_store import data_uris
 from ninthcell.assessments.models import Item, ParameterSet
@@ -36,7 +36,7 @@ class FilterForm(forms.Form):
 
 def browse(request: HttpRequest, bank_name: str) -> HttpResponse:
     bank = bank_or_404(request, bank_name)
-    versions = VersionField(bank, current_user(request))
+    versions = VersionField(bank, current_user(request), simulated=True)
     form = FilterForm({"version": versions.initial, **request.GET.dict()})
     if versions.initial:
         form.fields["version"] = versions

@@ -10,8 +10,14 @@ from django.shortcuts import redirect, render
 from ninthcell.assessments import tasks
 from ninthcell.assessments.dashboard.access import Role, current_user, visible_studies
 from ninthcell.assessments.dashboard.downloads import attachment
-from ninthcell.assessments.dashboard.lab import forms as lab
+from ninthcell.assessments.dashboard.lab.forms import Group, LabForm, UploadField
 from ninthcell.assessments.dashboard.lab.lookups import bank_or_404, version_or_404
+from ninthcell.assessments.dashboard.lab.version_fields import (
+    VersionField,
+    off_scale_field,
+    public_field,
+    scaling_field,
+)
 from ninthcell.assessments.dashboard.posting import refusals_on
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.bank_store import item_table
@@ -21,28 +27,28 @@ from ninthcell.assessments.models import Bank, BlockBank, ParameterSet
 from ninthcell.scoring.writing import csv_chunks
 
 
-class UploadForm(lab.LabForm):
+class UploadForm(LabForm):
     layout = (
-        lab.Group("", ("file", "public")),
-        lab.Group("Items that the file leaves out", ("base", "off_scale")),
-        lab.Group("Parameters from catR", ("scaling",), folded=True),
+        Group("", ("file", "public")),
+        Group("Items that the file leaves out", ("base", "off_scale")),
+        Group("Parameters from catR", ("scaling",), folded=True),
     )
-    file = lab.UploadField(
+    file = UploadField(
         help_text="A row for each item: item_id, then alpha, beta, gamma; or mirt's a1, d, g, u; "
         "or catR's a, b, c, d. Values in alpha_sd or beta_sd mark an item as provisional."
     )
-    scaling = lab.scaling_field()
+    scaling = scaling_field()
 
     def __init__(self, request: HttpRequest, bank: Bank) -> None:
         super().__init__(request)
-        base = lab.VersionField(
+        base = VersionField(
             bank, self.user, label="Take them from", help_text="Provisional items are always kept."
         )
         if base.initial:
             self.fields["base"] = base
-            self.fields["off_scale"] = lab.off_scale_field("If any of them are calibrated")
+            self.fields["off_scale"] = off_scale_field("If any of them are calibrated")
         if may_manage(bank, self.user):
-            self.fields["public"] = lab.public_field(bank)
+            self.fields["public"] = public_field(bank)
 
 
 class BlocksField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
@@ -65,7 +71,7 @@ class BlocksField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
         return f"{label} (now version {now.version}{loss})"
 
 
-class RescoreForm(lab.LabForm):
+class RescoreForm(LabForm):
     why = forms.CharField(label="Reason", help_text="It goes in each study's log.", max_length=500)
 
     def __init__(self, request: HttpRequest, version: ParameterSet) -> None:
@@ -112,8 +118,8 @@ def download(request: HttpRequest, bank_name: str, number: int) -> HttpResponse:
     bank = bank_or_404(request, bank_name)
     version = version_or_404(request, bank, number)
     table = item_table(bank, version).dropna(subset="alpha")
-    columns = ["item_id", "family", *(name for name in version.columns if name != "item_id")]
-    return attachment(f"{bank.name}-v{number}.csv", b"".join(csv_chunks(table[columns])))
+    table = table.filter(list(dict.fromkeys(["item_id", *adoption.IDENTIFYING, *version.columns])))
+    return attachment(f"{bank.name}-v{number}.csv", b"".join(csv_chunks(table)))
 
 
 def upload(request: HttpRequest, bank_name: str) -> HttpResponse:

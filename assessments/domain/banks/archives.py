@@ -147,7 +147,7 @@ def _tar_members(archive: tarfile.TarFile, name: str) -> Iterator[_Member]:
 
 
 class _Metered(BufferedIOBase):
-    """A zip's index and a tar's headers can be of any length, and are read before they are shown."""
+    """A zip's index and a tar's headers can be of any length, and are read whole."""
 
     def __init__(self, stream: BufferedIOBase, name: str) -> None:
         self._stream, self._name = stream, name

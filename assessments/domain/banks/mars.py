@@ -40,7 +40,7 @@ def read_mars(
     calibrated = {} if table is None or parameters is None else _calibrated(table, parameters)
     clones = sorted(found.clones | calibrated.keys())
     if mars_colours.published_archives(copies[0] for copies in found.files.values()):
-        # Nobody can mend that archive, and the study shows only that its calibrated clones are whole.
+        # Nobody can mend that archive, and only its calibrated clones are known to be whole.
         clones = [c for c in clones if c in calibrated or found.files.keys() >= set(c.images)]
     else:
         _refuse_lone_matrices(found, clones)

@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from ninthcell.assessments.domain import jobs
-from ninthcell.assessments.domain.bank_store import add_parameters
+from ninthcell.assessments.domain.bank_store import add_parameters, item_table
 from ninthcell.assessments.domain.banks.management import may_manage
 from ninthcell.assessments.models import Bank, Job, ParameterSet
 from ninthcell.scoring.errors import InputError
@@ -20,8 +20,13 @@ from ninthcell.scoring.tables import listing
 KEEP, DROP = "keep", "drop"
 """What becomes of calibrated items that the new parameters, on a scale of their own, leave out."""
 
+IDENTIFYING = ("family", "distractor", "shape_set", "n_elements", "n_rules")
+"""Columns that tell whose items a file holds: every generated bank has the same ids."""
+
 # Notes in a fit's items.csv that mean an estimate cannot be taken as known.
 _DOUBTS = "few responses|all wrong|reversed|negative slope|singular"
+# Notes that, without a standard error, mean the estimate is only where the optimiser stopped.
+_NO_LIMIT = "boundary|all right|all wrong|singular"
 # The error of an estimate that has none: about that of a prediction from features.
 _UNKNOWN_ERROR = {"alpha_sd": 0.3, "beta_sd": 1.0}
 _ERROR_RANGE = (0.01, 10.0)
@@ -37,6 +42,8 @@ class Proposal:
     """That version's rows for every other item."""
     same_scale: bool
     source: str
+    undetermined: list[str]
+    """Items whose estimates were left out, because the data put no limit on them."""
     simulated: bool = False
 
     @property
@@ -54,7 +61,12 @@ class Proposal:
 
 def from_file(bank: Bank, base: ParameterSet | None, file: IO[bytes], scaling: float) -> Proposal:
     new = read_parameters(file, scaling=scaling)
-    return Proposal(bank, new, _others(base, new), False, f"Uploaded from {file.name}")
+    _refuse_other_items(new, bank, file.name)
+    undetermined: list[str] = []
+    if {"note", "alpha_se", "beta_se"} <= set(new.columns):
+        new, undetermined = _vetted(new, base)
+    source = f"Uploaded from {file.name}"
+    return Proposal(bank, new, _others(base, new), False, source, undetermined)
 
 
 def from_fit(job: Job, bank: Bank) -> Proposal:
@@ -66,14 +78,13 @@ def from_fit(job: Job, bank: Bank) -> Proposal:
     items = read_parameters(BytesIO(jobs.read_file(job, "items.csv")))
     if items["anchored"].all():
         raise InputError("Every item was held fixed as an anchor, so there is nothing to adopt.")
-    new = items[items["anchored"] == 0]
-    # A fit to simulated people has its errors in the file, so that a download stays provisional.
-    new = new.copy() if simulated else with_errors(new, base, simulated=False)
-    new["seconds"] = new["item_id"].map(fit["seconds"])
+    new, undetermined = _vetted(items[items["anchored"] == 0], base)
+    new = new.assign(seconds=new["item_id"].map(fit["seconds"]))
     people = f"{fit['n_people']:,} {'simulated ' * simulated}people"
     scale = f"anchored on {fit['n_anchors']:,} items" if fit["n_anchors"] else "on their own scale"
     source = f"Calibration {job.pk}, on {people}, {scale}: {fit['description']}"
-    return Proposal(bank, new, _others(base, new), bool(fit["n_anchors"]), source, simulated)
+    same_scale = bool(fit["n_anchors"])
+    return Proposal(bank, new, _others(base, new), same_scale, source, undetermined, simulated)
 
 
 def with_errors(items: pd.DataFrame, base: ParameterSet | None, *, simulated: bool) -> pd.DataFrame:
@@ -85,7 +96,7 @@ def with_errors(items: pd.DataFrame, base: ParameterSet | None, *, simulated: bo
     earlier = _rows(base).set_index("item_id").reindex(items["item_id"])
     errors = {}
     for name, unknown in _UNKNOWN_ERROR.items():
-        error = pd.to_numeric(items[name.replace("_sd", "_se")], errors="coerce").fillna(unknown)
+        error = _standard_errors(items)[name.replace("_sd", "_se")].fillna(unknown)
         doubt = earlier[name].astype(float).fillna(unknown).to_numpy() if simulated else 0.0
         errors[name] = np.where(doubtful, np.hypot(error, doubt).clip(*_ERROR_RANGE), 0.0)
     return items.assign(**errors)
@@ -101,6 +112,10 @@ def adopt(proposal: Proposal, user: User, *, public: bool, off_scale: str = "") 
     if public and not may_publish(proposal, user):
         raise InputError("These parameters can only become a private version.")
     others, source = proposal.others, proposal.source.rstrip(".")
+    if proposal.undetermined:
+        source += (
+            f". Left out, as the data did not determine them: {listing(proposal.undetermined)}"
+        )
     if unlinked := proposal.off_scale:
         if off_scale not in (KEEP, DROP):
             raise InputError(
@@ -112,7 +127,8 @@ def adopt(proposal: Proposal, user: User, *, public: bool, off_scale: str = "") 
         else:
             source += f". {len(unlinked):,} other items were taken to be on the same scale"
     merged = pd.concat([proposal.new, others] if len(others) else [proposal.new], ignore_index=True)
-    return add_parameters(proposal.bank, merged, source, None if public else user)
+    owner = None if public else user
+    return add_parameters(proposal.bank, merged, source, owner, simulated=proposal.simulated)
 
 
 @transaction.atomic
@@ -125,6 +141,42 @@ def adopt_fit(
         job.result["adopted"] = adopt(proposal, user, public=public, off_scale=off_scale).pk
         job.save(update_fields=["result"])
     return proposal.bank.parameter_sets.get(pk=job.result["adopted"])
+
+
+def _vetted(items: pd.DataFrame, base: ParameterSet | None) -> tuple[pd.DataFrame, list[str]]:
+    """A fit's usable items, and the ids of the rest. An endless slope would decide a θ by itself."""
+    no_error = _standard_errors(items).isna().any(axis=1)
+    undetermined = no_error & items["note"].astype(str).str.contains(_NO_LIMIT)
+    if undetermined.all():
+        raise InputError("The data determine none of these items, so there is nothing to adopt.")
+    usable = items[~undetermined]
+    # A fit to simulated people has its errors in the file, so that a download stays provisional.
+    if usable.filter(ERRORS).empty:
+        usable = with_errors(usable, base, simulated=False)
+    return usable, list(items["item_id"][undetermined])
+
+
+def _standard_errors(items: pd.DataFrame) -> pd.DataFrame:
+    return items[["alpha_se", "beta_se"]].apply(pd.to_numeric, errors="coerce")
+
+
+def _refuse_other_items(new: pd.DataFrame, bank: Bank, name: str) -> None:
+    def texts(table: pd.DataFrame, column: str) -> "pd.Series[str]":
+        cells = table.set_index("item_id")[column].dropna().astype(str)
+        # An item whose family is left blank is read as its own.
+        cells = cells[(cells != "") & ((cells != cells.index) | (column != "family"))]
+        return cells.str.casefold().str.removesuffix(".0")
+
+    items = item_table(bank, None)
+    for column in (c for c in IDENTIFYING if c in new and c in items):
+        given, stored = texts(new, column).align(texts(items, column), join="inner")
+        if differing := list(given.index[given != stored]):
+            first = differing[0]
+            raise InputError(
+                f"{name} seems to be for another bank: its {column} for item {first} is "
+                f"{given[first][:60]!r}, but in {bank.name} it is {stored[first]!r}. "
+                "If the items are the same, remove that column."
+            )
 
 
 def _rows(version: ParameterSet | None) -> pd.DataFrame:

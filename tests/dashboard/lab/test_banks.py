@@ -7,7 +7,7 @@ from ninthcell.assessments.domain import bank_store
 from ninthcell.assessments.domain.bank_store import save_bank
 from ninthcell.assessments.domain.banks import management
 from ninthcell.assessments.domain.presets import preset_spec
-from ninthcell.assessments.domain.studies import create_study
+from ninthcell.assessments.domain.studies import create_study, spec_of
 from ninthcell.assessments.models import Bank, Job, JobFile, Stimulus, Study
 from tests.banks.making import archive, picture
 from tests.banks.test_commands import mirror  # noqa: F401
@@ -120,6 +120,12 @@ def test_a_study_starts_from_a_bank(signed_in, own_bank):
     assert Study.objects.get(status="draft").block_banks.get().bank == own_bank
     assert "18 items need" in errors(submit(signed_in, "/banks/own/", name="b", preset="adaptive"))
     assert Study.objects.count() == 1
+
+
+def test_the_usual_design_is_not_as_open_as_the_demo(signed_in, own_bank):
+    submit(signed_in, "/banks/own/", name="first")
+    spec = spec_of(Study.objects.get())
+    assert (spec.recruitment.also_anonymous, spec.show_score) == (False, False)
 
 
 def test_deleting_takes_only_the_images_that_no_other_bank_has(signed_in, own_bank, small_draft):

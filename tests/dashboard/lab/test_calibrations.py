@@ -8,7 +8,7 @@ import pytest
 
 from ninthcell.assessments.dashboard.lab import calibration_form
 from ninthcell.assessments.domain import scores, studies
-from ninthcell.assessments.domain.bank_store import add_parameters
+from ninthcell.assessments.domain.bank_store import add_parameters, save_bank
 from ninthcell.assessments.domain.calibration.responses import study_trials
 from ninthcell.assessments.domain.spec import Forms, Sets, StudySpec, TimedTest, WaveSpec
 from ninthcell.assessments.models import Job, Score
@@ -66,6 +66,8 @@ def test_adopting_replaces_predictions_and_keeps_the_other_items(signed_in, own_
     assert set(after.index[after["beta_sd"] == 0]) == set(TRUTH.index)
     unseen = before.drop([*TRUTH.index, "2/md/2"])
     pd.testing.assert_frame_equal(after.loc[unseen.index, unseen.columns], unseen)
+    assert after["seconds"][TRUTH.index].between(11, 14).all()
+    assert after["seconds"][unseen.index].isna().all()
     signed_in.post(f"/calibrations/{job.pk}/")
     assert own_bank.parameter_sets.count() == 2
 
@@ -124,6 +126,56 @@ def test_parameters_from_simulated_people_stay_provisional_and_private(signed_in
     items = upload("items.csv", text(signed_in.get(f"/jobs/{job.pk}/files/items.csv")))
     submit(signed_in, "/banks/own/versions/new/", file=items)
     assert (parameters(own_bank.parameter_sets.get(version=3))["beta_sd"] >= 1.03).all()
+
+
+def test_no_other_version_or_study_rests_on_simulated_people_unasked(
+    signed_in, researcher, small_draft
+):
+    bank = save_bank("own", replace(small_draft, parameters=None), researcher)
+    rehearsed = adopt(signed_in, done(calibrate(signed_in, people="simulated")), bank)
+    assert "fitted to simulated people" in text(signed_in.get("/banks/own/versions/1/"))
+    submit(signed_in, "/banks/own/", name="first")
+    assert (rehearsed.simulated, bank.block_banks.get().parameter_set) == (True, None)
+    real = adopt(signed_in, done(calibrate(signed_in, TRUTH[:10], source="file")), bank)
+    assert (real.simulated, set(parameters(real).index)) == (False, set(TRUTH.index[:10]))
+
+
+def test_an_export_of_simulated_people_is_not_taken_for_real(signed_in, own_bank):
+    file = upload("study-a_kind-simulated_table-responses_data.csv", responses_file(TRUTH, 9, 2))
+    assert "export of simulated people" in errors(submit(signed_in, NEW, responses=file))
+
+
+def test_estimates_without_a_limit_are_adopted_by_neither_route(signed_in, own_bank):
+    answers = pd.read_csv(io.StringIO(responses_file(TRUTH, 100, 2)))
+    total = answers.groupby("participant")["correct"].sum()
+    extra = {"1/pd/2": total >= 0, "2/pd/2": total > total.median()}
+    rows = [right.astype(int).reset_index().assign(item_id=i, rt=9) for i, right in extra.items()]
+    file = upload("a.csv", pd.concat([answers, *rows]).to_csv(index=False))
+    job = done(run(signed_in, NEW, responses=file, model="2pl", method="ml", guessing=""))
+    adopted = parameters(adopt(signed_in, job, own_bank))
+    assert adopted.loc[list(extra), ["alpha", "beta_sd"]].to_numpy().tolist() == [[1.3, 1.03]] * 2
+    assert "did not determine them: 1/pd/2, 2/pd/2" in own_bank.latest_parameters().source
+    assert (adopted["beta_sd"][TRUTH.index] == 0).sum() > 15
+    items = upload("items.csv", text(signed_in.get(f"/jobs/{job.pk}/files/items.csv")))
+    submit(signed_in, "/banks/own/versions/new/", file=items)
+    uploaded = parameters(own_bank.parameter_sets.get(version=3))
+    pd.testing.assert_series_equal(uploaded["beta_sd"], adopted["beta_sd"], check_like=True)
+
+
+def test_a_1pl_is_adopted_on_the_scale_that_scoring_assumes(signed_in, own_bank):
+    job = done(calibrate(signed_in, TRUTH.assign(alpha=2.0), n=600, model="1pl"))
+    assert parameters(adopt(signed_in, job, own_bank))["alpha"]["1/pd/1"] == pytest.approx(2, 0.15)
+
+
+def test_studies_of_simulated_people_alone_are_offered_as_such(signed_in, own_bank):
+    blocks = [TimedTest(name, "own", Sets([[n]]), practice=False) for n, name in enumerate("ab", 1)]
+    study = open_study(own_bank.owner, blocks)
+    for kind in ("simulated", "real"):
+        Visitor(study, kind, kind=kind).finish().finish()
+        scores.score_pending()
+        assert signed_in.get(NEW).context["form"]["people"].value() == kind
+    both = list(study.block_banks.values_list("pk", flat=True))
+    assert "needs two studies" in errors(submit(signed_in, NEW, blocks=both, by_study=True))
 
 
 def test_a_fit_that_has_not_converged_says_so_first_and_cannot_be_adopted(

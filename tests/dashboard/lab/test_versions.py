@@ -2,9 +2,12 @@ import pandas as pd
 import pytest
 
 from ninthcell.assessments.domain import scores, studies
+from ninthcell.assessments.domain.bank_store import save_bank
+from ninthcell.assessments.domain.banks import generate_bank
 from ninthcell.assessments.domain.presets import preset_spec
 from ninthcell.assessments.models import Membership, Score
 from tests.dashboard.lab.using import errors, parameters, submit, text, upload
+from tests.shared import shared
 from tests.visitors import Visitor
 
 HEADER = "item_id,alpha,beta,gamma\n"
@@ -35,6 +38,25 @@ def test_a_download_uploads_as_the_same_version(signed_in, own_bank):
     pd.testing.assert_frame_equal(parameters(second), parameters(first))
 
 
+def test_another_generated_banks_parameters_are_refused_though_the_ids_match(signed_in, own_bank):
+    save_bank("other", generate_bank(seed=4, templates=10), own_bank.owner)
+    theirs = text(signed_in.get("/banks/other/versions/1/parameters.csv"))
+    assert "seems to be for another bank" in errors(send(signed_in, own_bank, theirs, ""))
+    assert own_bank.parameter_sets.count() == 1
+
+
+def test_the_published_parameters_upload_to_the_mars_ib(administrator, mars_bank):
+    send(administrator, mars_bank, shared("mars-ib/stats.csv").read_text(), "")
+    send(
+        administrator,
+        mars_bank,
+        text(administrator.get("/banks/mars-ib/versions/2/parameters.csv")),
+        "",
+    )
+    first, *later = map(parameters, mars_bank.parameter_sets.order_by("version"))
+    assert [first.equals(version) for version in later] == [True, True]
+
+
 def test_items_left_out_keep_their_predictions(signed_in, own_bank):
     before = parameters(own_bank.latest_parameters())
     send(signed_in, own_bank, "1/md/1,2,-0.5\n", "item,a1,d\n")
@@ -62,6 +84,7 @@ def test_calibrated_items_left_out_need_a_decision(signed_in, own_bank, choice, 
     [
         (HEADER + "nope,1,0,0\n", "no item nope"),
         (HEADER + "1/md/1,one,0,0\n", "new.csv, row 2"),
+        ("item_id,alpha,beta,seconds\n1/md/1,1,0,12 s\n", "must be a number above 0"),
         ("item_id,alpha,beta,converged\n1/md/1,1,0,0\n", "did not converge"),
     ],
 )
