@@ -8,16 +8,13 @@ import argparse
 import os
 import shutil
 import subprocess
-import tempfile
 import time
 import urllib.request
 from pathlib import Path
 from typing import NamedTuple
 
-from ninthcell.startup import load_django
+from benchmarks.pages import scratch_installation
 from tests.servers import COMMAND, Server, fresh_environment
-
-SMALL = 600
 
 # A child's peak memory starts at its parent's size, so a small process starts each command.
 _MEASURED = """
@@ -71,15 +68,15 @@ def download(server: Server, cookie: str) -> Cost:
 
 
 def measure(folder: Path, large: int) -> None:
-    from benchmarks.pages import Bench
+    from benchmarks.big_study import SMALL, BigStudy
 
     data, out = folder / "data", folder / "out"
-    bench = Bench(time.perf_counter)
-    cookie = "; ".join(f"{name}={c.value}" for name, c in bench.client.cookies.items())
+    big = BigStudy()
+    cookie = "; ".join(f"{name}={c.value}" for name, c in big.client.cookies.items())
     print("| Work | Sittings | Seconds | CPU seconds | Peak memory, MB | Written, MB |")
     print("|---|--:|--:|--:|--:|--:|")
     for sittings in (SMALL, large):
-        bench.grow_to(sittings)
+        big.grow_to(sittings)
         out.mkdir()
         export, backup, restored = out / "export", out / "backup.zip", out / "restored"
         costs = {
@@ -99,12 +96,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sittings", type=int, default=50_000)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("DATABASE_URL", "REDIS_URL", "NINTHCELL_URL"):
-            os.environ.pop(name, None)
-        os.environ["NINTHCELL_DATA"] = str(Path(folder, "data"))
-        load_django()
-        measure(Path(folder), options.sittings)
+    with scratch_installation() as folder:
+        measure(folder, options.sittings)
 
 
 if __name__ == "__main__":
