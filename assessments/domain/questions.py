@@ -29,6 +29,20 @@ class Question(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     def __post_init__(self) -> None:
         if self.has_options and len(self.options) < 2:
             raise ValueError(f"question {self.name!r} needs at least two options")
+        if not all(option.strip() for option in self.options):
+            raise ValueError(
+                f"question {self.name!r} has an empty option. Remove it, or give an unlabelled "
+                "point of a scale its number"
+            )
+        # A choice is stored as its words, which must therefore tell the options apart.
+        if self.type == "choice" and len(set(self.options)) < len(self.options):
+            twice = max(self.options, key=self.options.count)
+            raise ValueError(f"question {self.name!r} has the option {twice!r} twice")
+        if self.expected is not None and not self.has_options:
+            raise ValueError(
+                f"question {self.name!r} has `expected`, and only a Likert or choice question can "
+                "be an attention check"
+            )
         if self.expected is not None and self.expected not in self.options:
             raise ValueError(f"`expected` of question {self.name!r} is not among its options")
         if self.reverse and self.type != "likert":

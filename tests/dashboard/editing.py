@@ -29,7 +29,9 @@ class _Controls(HTMLParser):
                 and given.get("type") != "file"
                 and (not is_tick or "checked" in given)
             ):
-                self.values[given["name"]] = given.get("value", "on" if is_tick else "")
+                # A one-line field drops line breaks.
+                value = given.get("value", "on" if is_tick else "")
+                self.values[given["name"]] = value.replace("\n", "")
 
     def handle_data(self, text):
         if self._open and self.lasttag == "textarea":

@@ -11,6 +11,7 @@ from ninthcell.assessments.dashboard.design.design_text import (
     write_sets,
 )
 from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.questions import Question
 from ninthcell.assessments.domain.spec import Adaptive, Forms, Sets
 from ninthcell.scoring.errors import InputError
 from tests.dashboard.editing import draft, refusal, said, saved, stored
@@ -131,6 +132,44 @@ def test_questions_are_added_edited_moved_and_removed(signed_in, survey):
     move(signed_in, f"{SURVEY}questions/age/", "up")
     move(signed_in, f"{SURVEY}questions/q1/", "remove")
     assert question_names() == ["age", "hours", "gender", "education", "colour_vision"]
+
+
+@pytest.mark.parametrize(
+    ("pasted", "text", "reverse"),
+    [
+        ("I am tense (R).", "I am tense.", True),
+        ("I am tense. (R)", "I am tense.", True),
+        ("I am tense. [r]", "I am tense.", True),
+        ("(R) I am tense", "I am tense", True),
+        ("I like Lego(R) bricks", "I like Lego(R) bricks", False),
+    ],
+)
+def test_a_reverse_key_is_found_however_the_scale_marks_it(
+    signed_in, survey, pasted, text, reverse
+):
+    saved(signed_in, f"{SURVEY}new-questions/", wordings=pasted)
+    question = stored().blocks[-1].questions[-1]
+    assert (question.text, question.reverse) == (text, reverse)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "message"),
+    [
+        ("text", {"options": ["blue"], "expected": "blue"}, "only a Likert or choice"),
+        ("choice", {"options": ["Other", "Other"]}, "the option 'Other' twice"),
+        ("likert", {"options": ["Low", " ", "High"]}, "an empty option"),
+    ],
+)
+def test_a_question_that_would_be_marked_wrongly_is_refused(kind, fields, message):
+    with pytest.raises(ValueError, match=message):
+        Question("q", kind, "Q", **fields)
+
+
+def test_unlabelled_points_of_a_scale_are_not_dropped(signed_in, survey):
+    url, ends = f"{SURVEY}new-questions/", "Not at all\r\n\r\n\r\n\r\nVery much"
+    assert "an empty option" in refusal(signed_in, url, wordings="Calm", scale=ends)
+    saved(signed_in, url, wordings="Calm", scale="\r\nLow\r\n2\r\nHigh\r\n\r\n")
+    assert stored().blocks[-1].questions[-1].options == ["Low", "2", "High"]
 
 
 def test_a_question_becomes_an_attention_check_and_back(signed_in, survey):

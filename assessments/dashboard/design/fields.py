@@ -41,14 +41,14 @@ class Text(forms.CharField):
 
 
 class Lines(Text):
-    """A list of texts, one to a line."""
+    """A list of texts, one to a line. An empty line between two may be meant, so it stays."""
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value
 
     def to_python(self, value: Any) -> Any:
-        lines = (self.prepare_value(value) or "").replace("\r", "").split("\n")
-        return [line.strip() for line in lines if line.strip()]
+        text = (self.prepare_value(value) or "").strip()
+        return [line.strip() for line in text.split("\n")] if text else []
 
 
 class Moment(forms.DateTimeField):
@@ -94,7 +94,7 @@ def make_field(setting: Setting, kind: inspect.Type, value: Any) -> forms.Field:
             common["initial"] = value and datetime.fromisoformat(value).astimezone(UTC)
             return Moment(required=False, **common)
         case inspect.ListType():
-            return Lines(required=False, widget=_text_widget(setting), **common)
+            return Lines(required=False, widget=_text_widget(setting.rows), **common)
     assert isinstance(kind, inspect.StrType)
     pattern = kind.pattern and RegexValidator(
         kind.pattern, "This is not in the form described above."
@@ -104,12 +104,13 @@ def make_field(setting: Setting, kind: inspect.Type, value: Any) -> forms.Field:
         max_length=kind.max_length,
         empty_value=None if nullable else "",
         validators=[pattern] if pattern else [],
-        widget=_text_widget(setting),
+        # A one-line field would drop the line breaks that a study file put in.
+        widget=_text_widget(setting.rows or 2 * ("\n" in (value or ""))),
         **common,
     )
 
 
-def _text_widget(setting: Setting) -> forms.Widget:
-    if setting.rows:
-        return forms.Textarea({"rows": setting.rows, "dir": "auto"})
+def _text_widget(rows: int) -> forms.Widget:
+    if rows:
+        return forms.Textarea({"rows": rows, "dir": "auto"})
     return forms.TextInput({"dir": "auto"})

@@ -1,5 +1,6 @@
 """Adding questionnaires, and adding, editing and ordering their questions."""
 
+import re
 from typing import Literal
 
 from django.http import HttpResponse
@@ -38,7 +39,7 @@ class NewQuestions(Struct):
     options: list[str] = []
 
 
-_REVERSED = "(R)"
+_REVERSE_KEY = re.compile(r"^[(\[]R[)\]]\s*|\s*[(\[]R[)\]](?=[.!?]?$)", re.IGNORECASE)
 _STARTERS = {"demographics": starters.DEMOGRAPHICS, "checks": starters.ATTENTION_CHECKS}
 _TYPES = {
     "likert": "Likert: a rating that counts towards the questionnaire’s sum",
@@ -63,7 +64,7 @@ _ADDING = [
                 "wordings",
                 "Questions",
                 "One to a line, so that a whole scale can be pasted. End a reverse-keyed Likert "
-                f"item with {_REVERSED}.",
+                "item with (R).",
                 rows=8,
             ),
         ],
@@ -75,7 +76,8 @@ _ADDING = [
             Setting(
                 "scale",
                 "Labels",
-                "One to a line, from lowest to highest. They score 1, 2, 3 and so on.",
+                "One to a line, from lowest to highest. They score 1, 2, 3 and so on. "
+                "For an unlabelled point, type its number.",
                 rows=6,
             )
         ],
@@ -236,16 +238,22 @@ def _with_new(questions: list[Data], values: Data) -> list[Data]:
     kind, questions = values["kind"], list(questions)
     if kind in _STARTERS:
         return [*questions, *to_builtins(_STARTERS[kind])]
-    if not 1 <= len(values["wordings"]) <= MAX_QUESTIONS - len(questions):
+    wordings = list(filter(None, values["wordings"]))
+    if not 1 <= len(wordings) <= MAX_QUESTIONS - len(questions):
         raise InputError(
             f"Type at least one question. A questionnaire holds up to {MAX_QUESTIONS}."
         )
     options = {"likert": values["scale"], "choice": values["options"]}.get(kind, [])
-    for wording in values["wordings"]:
-        reverse_keyed = kind == "likert" and wording.upper().endswith(_REVERSED)
-        text = wording[: -len(_REVERSED)].rstrip() if reverse_keyed else wording
+    for wording in wordings:
+        text = _REVERSE_KEY.sub("", wording) if kind == "likert" else wording
         name = unused_name("q", questions)
         questions.append(
-            {"name": name, "type": kind, "text": text, "options": options, "reverse": reverse_keyed}
+            {
+                "name": name,
+                "type": kind,
+                "text": text,
+                "options": options,
+                "reverse": text != wording,
+            }
         )
     return questions

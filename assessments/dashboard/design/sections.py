@@ -157,7 +157,7 @@ _DEVICE = [
 
 _EXCLUSIONS = [
     Group(
-        "Rapid guesses and timeouts",
+        "Rapid answers and timeouts",
         [
             Setting(
                 "exclusions.rapid_seconds",

@@ -58,7 +58,7 @@ class SettingsForm(forms.Form):
 
     def clean(self) -> None:
         current = self.fields["seen"].initial
-        if self.cleaned_data.get("seen") not in ("", current):
+        if self.is_editable and self.cleaned_data.get("seen") not in ("", current):
             self.data = {**{name: self.data[name] for name in self.data}, "seen": current}
             raise forms.ValidationError(
                 "Someone changed these settings, or opened the study, after you loaded this page. "
