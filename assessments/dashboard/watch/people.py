@@ -30,7 +30,9 @@ _LONGEST_ID = 200
 def people(request: StudyRequest, study: Study) -> HttpResponse:
     scope = Scope.chosen(study, request.GET)
     search = "".join(filter(str.isprintable, request.GET.get("q", "")[:_LONGEST_ID])).strip()
-    if search and (participant := find_person(study, search)):
+    # Looking up an email address would tell a viewer whose results they are reading.
+    by_id = request.role >= Role.EDITOR
+    if search and (participant := find_person(study, search, by_recruiter_id=by_id)):
         return redirect(reverse("study-person", args=[study.name, participant]) + scope.query())
     design = scope.block.design
     choices = {

@@ -89,9 +89,9 @@ def page_of_people(
     )
 
 
-def find_person(study: Study, text: str) -> str | None:
+def find_person(study: Study, text: str, *, by_recruiter_id: bool) -> str | None:
     """The pseudonym of whoever has this pseudonym or recruiter id, and has come or is listed."""
-    spellings = list(dict.fromkeys([text, text.lower(), text.upper()]))
+    spellings = list(dict.fromkeys([text, text.lower(), text.upper()])) if by_recruiter_id else []
     candidates = [*(pseudonym(study, REAL, spelling) for spelling in spellings), text.lower()]
     come = study.sittings.filter(kind__in=[REAL, SIMULATED], participant__in=candidates)
     known = set(come.values_list("participant", flat=True))

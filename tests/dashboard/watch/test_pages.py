@@ -152,6 +152,21 @@ def test_a_pasted_id_finds_the_person_and_is_never_shown(signed_in, study):
         assert "5f3c9a7be1d2" not in text_of(signed_in, page)
 
 
+def test_a_viewer_cannot_learn_whose_results_are_whose(signed_in, study):
+    participant = Visitor(study, "ann@example.org").finish().sitting.participant
+    study.memberships.update(role=Role.VIEWER)
+    reply = signed_in.get(url("study-people"), {"q": "ann@example.org"}, follow=True)
+    assert participant not in reply.text
+    found = signed_in.get(url("study-people"), {"q": participant})
+    assert found.url == url("study-person", participant)
+
+
+def test_the_watching_tabs_keep_the_chosen_people_and_wave(signed_in, study):
+    html = text_of(signed_in, url("study") + "?kind=simulated&wave=2")
+    assert f'{url("study-items")}?kind=simulated&amp;wave=2">Items' in html
+    assert f'{url("study-data")}">Data' in html
+
+
 def test_nonsense_in_the_address_is_harmless(signed_in, study):
     populate(study, 3)
     names = ("wave", "block", "kind", "before", "after", "group", "form", "sort", "page", "q")
