@@ -28,7 +28,7 @@ _ID_COLUMNS = (
     "recruiter_id", "prolific_pid", "prolific_id", "participant_id", "participantid",
     "survey_code", "pid", "id", "participant", "subject", "email",
 )  # fmt: skip
-_ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d+")
+_ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
 def read_ids(file: IO[bytes], name: str) -> list[str]:

@@ -8,6 +8,13 @@ from ninthcell.scoring.rules import ExclusionRules
 PROVISIONAL = (
     "Scores are provisional: their item parameters are predicted, and not calibrated on people."
 )
+# With the milliseconds in the unit that each is told in.
+_TIMINGS = {
+    "limit_ms": ("allows {:,g} s a puzzle", 1000),
+    "fixation_ms": ("has {:,g} ms of fixation", 1),
+    "countdown_ms": ("counts down {:,g} s", 1000),
+    "feedback_ms": ("shows feedback for {:,g} ms", 1),
+}
 
 
 def cautions(study: Study) -> list[str]:
@@ -30,40 +37,36 @@ def _about_block(block: TimedTest, pinned: BlockBank) -> list[str]:
     if pinned.bank.kind == Bank.Kind.TABLE:
         return notes
     usual = TimedTest(block.name, block.bank, block.design)
-    has_practice = block.practice and pinned.bank.items.filter(practice=True).exists()
-    departures = {
-        f"allows {block.limit_ms / 1000:g} s a puzzle, not 30 s": block.limit_ms != usual.limit_ms,
-        f"has {block.fixation_ms} ms of fixation, not 1,200": block.fixation_ms
-        != usual.fixation_ms,
-        f"counts down {block.countdown_ms / 1000:g} s, not 5": block.countdown_ms
-        != usual.countdown_ms,
-        f"shows feedback for {block.feedback_ms} ms, not 2,000": block.feedback_ms
-        != usual.feedback_ms,
+    departures = {}
+    for name, (words, unit) in _TIMINGS.items():
+        own, calibrated = getattr(block, name) / unit, getattr(usual, name) / unit
+        departures[f"{words.format(own)}, not {calibrated:,g}"] = own != calibrated
+    departures |= {
         "gives feedback on scored trials": block.feedback,
-        "has no practice": not has_practice,
+        "has no practice": not (
+            block.practice and pinned.bank.items.filter(practice=True).exists()
+        ),
+        "is not screened for rapid answers and timeouts": not block.screened,
     }
-    return notes + [
-        f"Departure from the calibrated protocol: block {block.name} {text}."
-        for text, departs in departures.items()
-        if departs
-    ]
+    return notes + _departures(departures, f"block {block.name} ")
 
 
 def _study_departures(spec: StudySpec) -> list[str]:
     device, usual = spec.device, Device()
     rules, published = spec.exclusions, ExclusionRules()
     thresholds = ("rapid_seconds", "rapid_trials", "timeouts", "small_window_trials")
+    is_smaller = device.min_width < usual.min_width or device.min_height < usual.min_height
     departures = {
         "phones are allowed": device.allow_phones,
-        "windows under 640 × 620 are allowed": device.min_width < usual.min_width
-        or device.min_height < usual.min_height,
+        f"windows under {usual.min_width} × {usual.min_height} are allowed": is_smaller,
         "there is no bonus for performance": not spec.bonus.maximum,
         "the exclusion thresholds differ": any(
             getattr(rules, name) != getattr(published, name) for name in thresholds
         ),
     }
-    return [
-        f"Departure from the calibrated protocol: {text}."
-        for text, departs in departures.items()
-        if departs
-    ]
+    return _departures(departures)
+
+
+def _departures(departs: dict[str, bool], subject: str = "") -> list[str]:
+    found = (words for words, does in departs.items() if does)
+    return [f"Departure from the calibrated protocol: {subject}{words}." for words in found]

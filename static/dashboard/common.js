@@ -3,19 +3,18 @@
 
 const CONFIRMATION_MS = 1500;
 
-// data-copy="#id" copies that element's value or text. Any other value is copied as it stands.
+// data-copy="#id" copies that element's value or text.
 async function copy(button) {
-  const given = button.dataset.copy;
-  const source = given.startsWith("#") ? document.getElementById(given.slice(1)) : null;
+  const source = document.querySelector(button.dataset.copy);
   const label = (button.dataset.label ??= button.textContent);
   button.setAttribute("aria-live", "polite");
   try {
-    await navigator.clipboard.writeText(source ? (source.value ?? source.textContent) : given);
+    await navigator.clipboard.writeText(source.value ?? source.textContent);
     button.textContent = "Copied";
   } catch {
     // Browsers offer no clipboard to pages served over plain HTTP.
-    if (source?.select) source.select();
-    else if (source) getSelection().selectAllChildren(source);
+    if (source.select) source.select();
+    else getSelection().selectAllChildren(source);
     button.textContent = "Press Ctrl+C";
   }
   setTimeout(() => (button.textContent = label), CONFIRMATION_MS);
@@ -33,11 +32,13 @@ document.addEventListener("submit", (event) => {
 });
 
 // data-when="kind=forms sets" hides an element while its form's field `kind` has another value.
+// One that holds an error stays, or the form would be refused for a reason that cannot be seen.
 function showWhatApplies() {
   for (const element of document.querySelectorAll("[data-when]")) {
     const [name, values] = element.dataset.when.split("=");
     const field = element.closest("form").elements[name];
-    element.hidden = Boolean(field) && !values.split(" ").includes(field.value);
+    const applies = !field || values.split(" ").includes(field.value);
+    element.hidden = !applies && !element.querySelector(".errorlist");
   }
 }
 
@@ -46,4 +47,6 @@ document.addEventListener("change", showWhatApplies);
 window.addEventListener("pageshow", showWhatApplies);
 showWhatApplies();
 
-document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+// On a phone the tabs scroll sideways. scrollIntoView would move the page as well.
+const tab = document.querySelector(".tabs [aria-current]");
+tab?.parentElement.scrollBy(tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2, 0);

@@ -11,15 +11,12 @@ import pytest
 from playwright.sync_api import expect
 
 from ninthcell.assessments.domain.accounts import first_sign_in_link
-from tests.browser.taking import answer, catch_prolific, press, reach_test
+from tests.browser.taking import answer, catch_prolific, reach_test
+from tests.dashboard.browsing import follow, press
 from tests.shared import shared
 
 # Puzzles solved of 12, in each wave.
 PEOPLE = {"ann": (11, 12), "bob": (7, 8), "cyd": (4, 4), "eve": (9, 7)}
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
 
 
 def edit(page, link, **fields):

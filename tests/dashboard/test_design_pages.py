@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from ninthcell.assessments.domain import accounts
 from ninthcell.assessments.models import Sitting
 from tests.dashboard.browsing import check_accessibility, follow, press, sign_in
-from tests.dashboard.editing import stored
+from tests.dashboard.editing import draft, stored
 from tests.visitors import open_study
 
 PHONE, LAPTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 720}
@@ -16,6 +16,14 @@ def inspect(page):
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
     page.set_viewport_size(LAPTOP)
+
+
+def dismissed(page, action):
+    """The question that the action brings up, after saying no to it."""
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog") as asked:
+        action()
+    return asked.value
 
 
 def test_a_newcomer_goes_from_the_link_to_an_open_two_wave_study(server, page, demo_bank):
@@ -30,6 +38,9 @@ def test_a_newcomer_goes_from_the_link_to_an_open_two_wave_study(server, page, d
     inspect(page)
     press(page, "Create the draft")
 
+    assert (
+        "still Ninthcell’s sample" in dismissed(page, lambda: press(page, "Open the study")).message
+    )
     follow(page, "Put in your approved consent text")
     page.get_by_label("Consent page").fill("# Approved text")
     inspect(page)
@@ -46,8 +57,8 @@ def test_a_newcomer_goes_from_the_link_to_an_open_two_wave_study(server, page, d
     expect(preview.value.get_by_role("heading", name="Approved text")).to_be_visible()
     preview.value.close()
 
-    page.once("dialog", lambda dialog: dialog.dismiss())
-    press(page, "Open the study")
+    asked = dismissed(page, lambda: press(page, "Open the study"))
+    assert asked.message.startswith("Opening freezes")
     expect(page.locator("h1 .badge")).to_have_text("Draft")
     page.once("dialog", lambda dialog: dialog.accept())
     press(page, "Open the study")
@@ -56,6 +67,8 @@ def test_a_newcomer_goes_from_the_link_to_an_open_two_wave_study(server, page, d
     page.get_by_label("Places", exact=True).fill("-1")
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("Places")
+    design = page.get_by_role("link", name="Design")
+    assert dismissed(page, lambda: design.click(no_wait_after=True)).type == "beforeunload"
     inspect(page)
     page.get_by_label("Places", exact=True).fill("600")
     press(page, "Save")
@@ -72,6 +85,18 @@ def test_a_newcomer_goes_from_the_link_to_an_open_two_wave_study(server, page, d
     )
     assert list(Sitting.objects.values_list("kind", flat=True)) == ["preview"]
     assert {url.split("/")[2] for url in requested if "//" in url} == {server.url.split("/")[2]}
+
+
+def test_an_error_in_a_hidden_part_of_a_form_is_shown(server, page, demo_bank, researcher):
+    draft(researcher)
+    sign_in(page, server, researcher)
+    page.goto(f"{server.url}/studies/study/design/tests/puzzles/puzzles/")
+    page.get_by_label("Adaptive: each").check()
+    page.get_by_label("Most puzzles").fill("")
+    page.get_by_label("Sets: each").check()
+    expect(page.get_by_label("Most puzzles")).to_be_hidden()
+    press(page, "Save")
+    expect(page.get_by_text("This field is required")).to_be_visible()
 
 
 def test_the_other_pages_are_accessible_and_fit_a_phone(server, page, demo_bank):

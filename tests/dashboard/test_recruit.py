@@ -193,6 +193,7 @@ def test_ids_are_read_however_they_were_saved(content):
         (b"a,1\nb,2\n", "none is headed"),
         (b"id\na\nJo Bloggs\n", "row 3: 'Jo Bloggs' is not an id"),
         (b"id\n5.12E+23\n", "row 2: a spreadsheet has rounded"),
+        (b"id\n5E+23\n", "row 2: a spreadsheet has rounded"),
         (b"id,age\na,1\n,2\n", "row 3: id is empty"),
         (b"id\n" + b"a\n" * (MAX_IDS + 1), "more than 100,000 rows"),
     ],

@@ -154,8 +154,9 @@ def test_a_colleagues_change_is_not_overwritten_unawares(signed_in, researcher):
 
 def test_a_departure_from_the_protocol_is_pointed_out_on_every_tab(signed_in, researcher):
     draft(researcher)
-    saved(signed_in, f"{DESIGN}tests/puzzles/timing/", limit_ms=20_000)
+    saved(signed_in, f"{DESIGN}tests/puzzles/timing/", limit_ms=20_000, screened=None)
     for tab in ("design", "recruit", "team", "log"):
         page = signed_in.get(f"/studies/study/{tab}/").text
-        assert "allows 20 s a puzzle, not 30 s" in page
+        assert "allows 20 s a puzzle, not 30." in page
+        assert "is not screened" in page
         assert "Scores are provisional" in page

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django import template
 
+from ninthcell.assessments.domain.exports.methods import REASON_WORDS
 from ninthcell.assessments.domain.monitoring import standing
 from ninthcell.assessments.domain.monitoring.alerts import BROKEN_IMAGE, WRONG_KEY
 from ninthcell.assessments.domain.monitoring.progress import BY_RESEARCHER
@@ -14,18 +15,11 @@ from ninthcell.assessments.domain.scores import FLAGS
 
 register = template.Library()
 
-REASONS = {
-    "rapid": "Rapid guessing",
-    "timeouts": "Timeouts",
-    "small_window": "Small window",
-    "technical_fault": "Technical fault",
-    "attention_check": "Failed attention check",
-    standing.UNFINISHED: "Did not finish",
-    BY_RESEARCHER: "A researcher’s verdict",
-}
 _NAMES = {
     **standing.GROUPS,
-    **REASONS,
+    **{reason: words.capitalize() for reason, words in REASON_WORDS.items()},
+    standing.UNFINISHED: "Did not finish",
+    BY_RESEARCHER: "A researcher’s verdict",
     WRONG_KEY: "Likely wrong key",
     BROKEN_IMAGE: "Likely broken image",
 }

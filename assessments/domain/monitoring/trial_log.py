@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ninthcell.assessments.domain.questions import Question
 from ninthcell.assessments.domain.spec import Questionnaire, StudySpec, TimedTest
 from ninthcell.assessments.domain.trial_data import items_of, stored_trials
 from ninthcell.assessments.models import AnswerSheet, Response, Score, Sitting
@@ -51,10 +52,16 @@ def block_logs(sitting: Sitting, spec: StudySpec) -> list[BlockLog]:
 def sheet_logs(sitting: Sitting, spec: StudySpec) -> list[SheetLog]:
     sheets = {sheet.block: sheet for sheet in sitting.sheets.all()}
     return [
-        SheetLog(block, sheet, [(q.text, sheet.answers.get(q.name)) for q in block.questions])
+        SheetLog(block, sheet, [(q.text, _answer(q, sheet)) for q in block.questions])
         for block in spec.blocks
         if isinstance(block, Questionnaire) and (sheet := sheets.get(block.name))
     ]
+
+
+def _answer(question: Question, sheet: AnswerSheet) -> object:
+    value = sheet.answers.get(question.name)
+    is_rating = question.type == "likert" and value is not None
+    return f"{value} · {question.options[value - 1]}" if is_rating else value
 
 
 def _with_estimates(

@@ -37,7 +37,7 @@ def test_theta_se_and_verdict_arrive_without_reloading_or_taking_focus(watching,
     for _ in range(4):
         visitor.answer(correct=False, rt_ms=600)
     expect(row).to_contain_text(estimate_of(visitor), **LIMIT)
-    expect(row).to_contain_text("Rapid guessing")
+    expect(row).to_contain_text("Rapid answers")
     expect(row).to_contain_text("In progress")
     visitor.finish()
     expect(row).to_contain_text("Excluded", **LIMIT)
