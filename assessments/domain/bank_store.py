@@ -137,7 +137,8 @@ def add_parameters(
     labels = list(bank.items.order_by("practice", "id").values_list("label", flat=True))
     if unknown := sorted(set(parameters["item_id"]) - set(labels)):
         raise InputError(
-            f"The bank {bank.name} has no item {listing(unknown)}. Its ids are {listing(labels, 4)}."
+            f"The bank {bank.name} has no item {listing(unknown)}. "
+            f"Its ids are {listing(labels, 4)}."
         )
     columns: dict[str, list[object]] = {"item_id": list(parameters["item_id"])}
     for name in PARAMETER_COLUMNS:

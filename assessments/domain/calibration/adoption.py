@@ -113,9 +113,7 @@ def adopt(proposal: Proposal, user: User, *, public: bool, off_scale: str = "") 
         raise InputError("These parameters can only become a private version.")
     others, source = proposal.others, proposal.source.rstrip(".")
     if proposal.undetermined:
-        source += (
-            f". Left out, as the data did not determine them: {listing(proposal.undetermined)}"
-        )
+        source += f". The data did not determine {listing(proposal.undetermined)}"
     if unlinked := proposal.off_scale:
         if off_scale not in (KEEP, DROP):
             raise InputError(
@@ -144,8 +142,10 @@ def adopt_fit(
 
 
 def _vetted(items: pd.DataFrame, base: ParameterSet | None) -> tuple[pd.DataFrame, list[str]]:
-    """A fit's usable items, and the ids of the rest. An endless slope would decide a θ by itself."""
-    no_error = _standard_errors(items).isna().any(axis=1)
+    """A fit's usable items, and the ids of the rest. An endless slope would decide a θ alone."""
+    lacking = _standard_errors(items).isna()
+    # Some models fix every slope, and then none has an error.
+    no_error = lacking["beta_se"] | (lacking["alpha_se"] & (not lacking["alpha_se"].all()))
     undetermined = no_error & items["note"].astype(str).str.contains(_NO_LIMIT)
     if undetermined.all():
         raise InputError("The data determine none of these items, so there is nothing to adopt.")

@@ -154,7 +154,7 @@ def test_estimates_without_a_limit_are_adopted_by_neither_route(signed_in, own_b
     job = done(run(signed_in, NEW, responses=file, model="2pl", method="ml", guessing=""))
     adopted = parameters(adopt(signed_in, job, own_bank))
     assert adopted.loc[list(extra), ["alpha", "beta_sd"]].to_numpy().tolist() == [[1.3, 1.03]] * 2
-    assert "did not determine them: 1/pd/2, 2/pd/2" in own_bank.latest_parameters().source
+    assert "did not determine 1/pd/2, 2/pd/2" in own_bank.latest_parameters().source
     assert (adopted["beta_sd"][TRUTH.index] == 0).sum() > 15
     items = upload("items.csv", text(signed_in.get(f"/jobs/{job.pk}/files/items.csv")))
     submit(signed_in, "/banks/own/versions/new/", file=items)
@@ -171,7 +171,7 @@ def test_studies_of_simulated_people_alone_are_offered_as_such(signed_in, own_ba
     blocks = [TimedTest(name, "own", Sets([[n]]), practice=False) for n, name in enumerate("ab", 1)]
     study = open_study(own_bank.owner, blocks)
     for kind in ("simulated", "real"):
-        Visitor(study, kind, kind=kind).finish().finish()
+        Visitor(study, kind=None if kind == "real" else kind).finish().finish()
         scores.score_pending()
         assert signed_in.get(NEW).context["form"]["people"].value() == kind
     both = list(study.block_banks.values_list("pk", flat=True))
