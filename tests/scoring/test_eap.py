@@ -95,6 +95,31 @@ def test_a_score_does_not_depend_on_who_else_is_scored_or_on_row_order(bank):
             assert column[0] == pytest.approx(vars(together)[name][person], abs=1e-10, nan_ok=True)
 
 
+@pytest.mark.parametrize("length", [12, 60])
+def test_a_large_complete_matrix_is_as_accurate_in_any_order_and_with_a_gap(length):
+    items = mars_like(length)
+    answers = simulate(items, 12_000)[1]
+    trials = trials_of(answers)
+    found = np.array(list(vars(eap.estimate(trials, items)).values()))
+    expected = np.array(brute_force(items, answers[::100]))
+    assert found[:2, ::100] == pytest.approx(expected[:2], abs=1e-4)
+    assert found[2:, ::100] == pytest.approx(expected[2:], abs=1e-3)
+    rows = np.arange(len(trials.item))
+    swapped = rows.copy()
+    swapped[[length + 1, 2 * length + 1]] = 2 * length + 1, length + 1
+    for order in (swapped, rows[::-1], rows[1:]):
+        again = np.array(list(vars(eap.estimate(trials.select(order), items)).values()))
+        np.testing.assert_allclose(again[:, 1:], found[:, 1:], atol=1e-10)
+
+
+def test_an_item_taken_twice_counts_twice():
+    items = mars_like(2)
+    trials = trials_of([[0, 0], [1, -1]] * 1000)
+    twice = replace(trials, item=np.zeros_like(trials.item))
+    expected = brute_force(items.take([0, 0]), [[0, 0], [1, -1]])[0]
+    assert eap.estimate(twice, items).theta[:2] == pytest.approx(expected, abs=1e-4)
+
+
 def test_items_are_matched_by_id():
     items = mars_like(3)
     shuffled = eap.estimate(trials_of([0, 1, 1], ("3", "1", "2")), items)
