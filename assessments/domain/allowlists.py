@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from io import BytesIO
 from itertools import islice
 from typing import IO
 from unicodedata import normalize
@@ -24,9 +25,11 @@ MAX_IDS = 100_000
 _LIMITS = tables.Limits(64 * 2**20, rows=MAX_IDS)
 _BATCH = 500
 # The recruiters' own names come first: a file may also hold our pseudonyms, as `participant`.
+# R heads a bare vector `x`.
 _ID_COLUMNS = (
-    "recruiter_id", "prolific_pid", "prolific_id", "participant_id", "participantid",
-    "survey_code", "pid", "id", "participant", "subject", "email",
+    "recruiter_id", "prolific_pid", "prolific_id", "participant_id", "survey_code", "pid", "id",
+    "participant", "subject", "email", "email_address", "prolific_ids", "participant_ids", "ids",
+    "emails", "x",
 )  # fmt: skip
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
@@ -46,6 +49,7 @@ def read_ids(file: IO[bytes], name: str) -> list[str]:
             for cell in line
         ]
     elif column := tables.find_column(table, *_ID_COLUMNS):
+        tables.refuse_rows(table, tables.blanks(table, column), column, "so that row has no id.")
         cells = list(zip(table.index, tables.texts(table, column), strict=True))
     else:
         raise InputError(
@@ -65,6 +69,15 @@ def read_ids(file: IO[bytes], name: str) -> list[str]:
                 "letters, digits and . @ + = : ~ | _ - and no spaces."
             )
     return list(dict.fromkeys(cell for _, cell in cells))
+
+
+def read_pasted_ids(text: str) -> list[str]:
+    """A pasted table or column, or a list with commas, which may have been wrapped after them."""
+    unwrapped = re.sub(r",\s+", ",", text.strip())
+    if "\n" not in unwrapped:
+        # Thousands of ids are read far faster as rows than as columns.
+        text = unwrapped.replace(",", "\n")
+    return read_ids(BytesIO(text.encode()), "The pasted list")
 
 
 def uses_allowlist(spec: StudySpec, wave: Wave) -> bool:

@@ -11,7 +11,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from openpyxl import Workbook
 
-from ninthcell.assessments.domain.allowlists import MAX_IDS, read_ids
+from ninthcell.assessments.domain.allowlists import MAX_IDS, read_ids, read_pasted_ids
 from ninthcell.assessments.domain.scores import score_pending
 from ninthcell.scoring.errors import InputError
 from tests.dashboard.editing import refusal, said, saved, stored
@@ -178,12 +178,23 @@ def workbook(*rows):
         b"\xef\xbb\xbfPROLIFIC_PID\n007\n5e3a\nb2\n",
         b"Wave two\n\nage;Participant ID\n1;007\n2;5e3a\n3;b2\n",
         b"participant,recruiter_id\np1,007\np2,5e3a\np3,b2\n",
+        b'"x"\n"007"\n"5e3a"\n"b2"\n',
+        b"Prolific IDs\n007\n5e3a\nb2\n",
+        b"Name,Email address\nA,007\nB,5e3a\nC,b2\n",
         workbook(["ID", "note"], ["007", "x"], ["5e3a"], ["b2"]),
     ],
     ids=lambda content: repr(content[:16]),
 )
 def test_ids_are_read_however_they_were_saved(content):
     assert read_ids(io.BytesIO(content), "ids.csv") == ["007", "5e3a", "b2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["007,\r\n5e3a,\r\nb2", "007, 5e3a,\nb2,", '"007", "5e3a", "b2"', "id,note\n007,\n5e3a,\nb2,x"],
+)
+def test_ids_are_read_however_they_were_pasted(text):
+    assert read_pasted_ids(text) == ["007", "5e3a", "b2"]
 
 
 @pytest.mark.parametrize(
@@ -194,6 +205,7 @@ def test_ids_are_read_however_they_were_saved(content):
         (b"id\na\nJo Bloggs\n", "row 3: 'Jo Bloggs' is not an id"),
         (b"id\n5.12E+23\n", "row 2: a spreadsheet has rounded"),
         (b"id\n5E+23\n", "row 2: a spreadsheet has rounded"),
+        (b"id\na\nNA\n", "row 3: id is 'NA'"),
         (b"id,age\na,1\n,2\n", "row 3: id is empty"),
         (b"id\n" + b"a\n" * (MAX_IDS + 1), "more than 100,000 rows"),
     ],

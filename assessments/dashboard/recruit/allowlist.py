@@ -1,7 +1,5 @@
 """A wave's allowlist. Recruiters' ids leave the server only by a logged request."""
 
-from io import BytesIO
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -21,7 +19,7 @@ from ninthcell.scoring.writing import csv_stream
 class IdsForm(forms.Form):
     pasted = forms.CharField(
         label="Paste ids",
-        help_text="One to a line, or on one line with commas between.",
+        help_text="One to a line, or with commas between.",
         required=False,
         widget=forms.Textarea({"rows": 6, "spellcheck": "false"}),
     )
@@ -36,10 +34,7 @@ class IdsForm(forms.Form):
         pasted, file = self.cleaned_data["pasted"], self.cleaned_data["file"]
         if not (pasted or file):
             raise InputError("Paste some ids, or choose a file.")
-        if "\n" not in pasted:
-            # Thousands of ids are read far faster as rows than as columns.
-            pasted = pasted.replace(",", "\n")
-        ids = allowlists.read_ids(BytesIO(pasted.encode()), "The pasted list") if pasted else []
+        ids = allowlists.read_pasted_ids(pasted) if pasted else []
         return list(dict.fromkeys(ids + (allowlists.read_ids(file, file.name) if file else [])))
 
 
