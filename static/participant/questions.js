@@ -18,7 +18,6 @@ export function runQuestions({ html, questions, step }) {
     form.onsubmit = (event) => {
       event.preventDefault();
       submit.disabled = true;
-      remember("draft", null);
       resolve(Object.fromEntries(questions.map((q) => [q.name, valueOf(q, control(q).value)])));
     };
   });

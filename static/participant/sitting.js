@@ -34,6 +34,8 @@ async function deliver(message) {
   remember("pending", message);
   const next = await send(message);
   remember("pending", null);
+  // A refused questionnaire is shown again, with what was typed.
+  if (next && message.type === "replies") remember("draft", null);
   return next;
 }
 

@@ -337,6 +337,9 @@ def test_a_questionnaire_keeps_its_draft_and_text_stays_text(page, demo_bank):
     page.get_by_label("More").fill(typed)
     page.reload()
     page.get_by_label("Age").fill("30")
+    page.route("**/s/*/", lambda route: route.fulfill(status=400, json={"error": "No."}), times=1)
+    press(page, "Continue")
     press(page, "Continue")
     page.get_by_text("How it works").wait_for()
+    assert "quoted" not in page.evaluate("JSON.stringify(localStorage)")
     assert AnswerSheet.objects.get().answers == {"length": 2, "age": 30, "more": typed}
