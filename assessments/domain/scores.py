@@ -1,5 +1,6 @@
 """The scores and verdicts of record, for every sitting that the database marks as needing them."""
 
+import logging
 from collections import defaultdict
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from django.db import Error as DatabaseError
 from django.db import transaction
 from django.db.models import Sum
 from msgspec.structs import replace
@@ -28,6 +30,8 @@ from ninthcell.scoring.irt import Floats, Items
 from ninthcell.scoring.scores import score_trials
 from ninthcell.scoring.screening import REASONS, screen
 from ninthcell.scoring.trials import Trials
+
+logger = logging.getLogger(__name__)
 
 IMPOSSIBLE_TIME = "impossible_time"
 FLAGS = {
@@ -69,8 +73,15 @@ def score_pending() -> set[int]:
             by_study[sitting.study_id].append(sitting)
         # Read after the sittings: a change of rules since then has raised their revisions.
         for study in Study.objects.filter(pk__in=by_study):
-            _score(study, by_study[study.pk])
-        changed.update(by_study)
+            try:
+                _score(study, by_study[study.pk])
+            except DatabaseError:
+                raise
+            except Exception:
+                # Its sittings stay marked, and must not hold up every other study's.
+                logger.exception("The study %s could not be scored", study.name)
+            else:
+                changed.add(study.pk)
         last = chunk[-1][0]
     return changed
 

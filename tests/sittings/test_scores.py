@@ -77,6 +77,14 @@ def test_an_answer_that_arrives_during_scoring_is_not_overwritten(demo_bank, mon
     assert (Score.objects.get().n_items, Score.objects.get().provisional) == (2, True)
 
 
+def test_a_study_that_cannot_be_scored_holds_up_no_other(demo_bank, caplog):
+    broken, sound = (Visitor(open_study(name=name)).finish() for name in ("broken", "sound"))
+    broken.sitting.study.block_banks.all().delete()
+    assert score_pending() == {sound.sitting.study_id}
+    assert (broken.sitting.needs_scoring, sound.sitting.needs_scoring) == (True, False)
+    assert "The study broken could not be scored" in caplog.text
+
+
 def test_a_questionnaire_is_summed_and_its_check_excludes(demo_bank):
     test = msgspec.to_builtins(studies.spec_of(open_study(name="model")).blocks[0])
     study = open_study(
