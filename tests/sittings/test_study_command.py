@@ -22,9 +22,8 @@ def test_the_codes_printed_are_those_that_finishers_get():
     for wave in two_waves.waves.all():
         code = Visitor(two_waves, "ann", wave.number).finish().screen["code"]
         assert printed[f"Completion code for wave {wave.number}"] == code
-        assert (
-            f"/s/{wave.key}/?PROLIFIC_PID=" in printed[f"Address to paste for wave {wave.number}"]
-        )
+        address = printed[f"Address to paste for wave {wave.number}"]
+        assert f"/s/{wave.key}/?PROLIFIC_PID=" in address
 
 
 def test_a_shown_study_can_be_created_again(tmp_path):

@@ -8,7 +8,13 @@ from ninthcell.assessments.domain import recruiters, studies
 from ninthcell.assessments.domain.cautions import cautions
 from ninthcell.assessments.domain.presets import PRESETS, preset_spec
 from ninthcell.assessments.domain.study_file import MAX_FILE_BYTES, from_toml, to_toml
+from ninthcell.assessments.domain.texts import Texts
 from ninthcell.assessments.models import Sitting, Study
+
+_STOCK_CONSENT = (
+    "The study opened with the stock consent text, which is now frozen. To use your own, create it "
+    "with --draft and edit it in the dashboard, or create it --from a study file."
+)
 
 
 @click.group()
@@ -44,6 +50,8 @@ def create(name: str, preset: str | None, bank: str, path: Path | None, draft: b
             studies.set_status(study, Study.Status.OPEN, None)
     for caution in cautions(study):
         click.echo(f"Note: {caution}", err=True)
+    if not draft and spec.texts.consent == Texts().consent:
+        click.echo(f"Note: {_STOCK_CONSENT}", err=True)
     _print_links(study)
     click.echo(recruiters.participant_link(study.waves.all()[0]))
 
