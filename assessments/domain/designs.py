@@ -77,7 +77,6 @@ class SetsDesign:
         self._set_sizes = np.array([len(families) for families in design.sets])
         self._set = np.repeat(np.arange(self.length), self._set_sizes)
         self._first_family = np.cumsum(self._set_sizes) - self._set_sizes
-        self._rng = np.random.default_rng()
 
     def lasts(self, sittings: int) -> bool:
         return bool(sittings <= self._set_sizes.min())
@@ -102,7 +101,8 @@ class SetsDesign:
         least = np.minimum.reduceat(held, self._first_clone)
         in_all = np.add.reduceat(held, self._first_clone)
         is_barred = np.fromiter(map(barred.__contains__, self._listed), bool, len(least))
-        order = np.lexsort((self._rng.random(len(least)), in_all, least, is_barred, self._set))
+        chance = np.frombuffer(random.randbytes(4 * len(least)), np.uint32)
+        order = np.lexsort((chance, in_all, least, is_barred, self._set))
         best = order[self._first_family]
         best = best[~is_barred[best]]
         return zip(best.tolist(), least[best].tolist(), strict=True)

@@ -31,7 +31,7 @@ MAX_MESSAGE_BYTES = 256 * 1024
 _PATH = re.compile(r"/s/([0-9a-f]{16})/?")
 _PAGE_SECONDS = 1.0
 _JSON = [(b"content-type", b"application/json")]
-_TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
+PLAIN_TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
 _ALWAYS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 _decode = msgspec.json.Decoder(Incoming).decode
 
@@ -83,12 +83,14 @@ class ParticipantApp:
         try:
             page = await asyncio.shield(loading)
         except DatabaseError:
-            retry = [*_TEXT, (b"refresh", b"3")]
+            retry = [*PLAIN_TEXT, (b"refresh", b"3")]
             await respond(send, 503, b"One moment: this page will reload by itself.", retry)
             return
         if page is None:
             self._pages.pop(key, None)
-            await respond(send, 404, b"There is no study at this address. Check the link.", _TEXT)
+            await respond(
+                send, 404, b"There is no study at this address. Check the link.", PLAIN_TEXT
+            )
         elif b"gzip" in dict(scope["headers"]).get(b"accept-encoding", b""):
             await respond(
                 send, 200, page.compressed, [*page.headers, (b"content-encoding", b"gzip")]

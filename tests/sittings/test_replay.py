@@ -13,9 +13,9 @@ from ninthcell.assessments.domain.recruiters import participant_link
 from ninthcell.assessments.domain.scores import anything_to_score
 from ninthcell.assessments.models import Score, Sitting
 from ninthcell.scoring import score
-from tests.servers import eventually
+from tests.servers import eventually, prolific_query
 from tests.shared import shared
-from tests.visitors import open_study, prolific_query
+from tests.visitors import open_study
 
 # The server assigns forms, so each person's own 16 items become a form, with 200 forms a study.
 FORMS_A_STUDY = 200
