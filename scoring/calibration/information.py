@@ -14,7 +14,7 @@ from ninthcell.scoring.calibration.pulse import Pulse
 from ninthcell.scoring.irt import Floats, Ints
 
 _NEGLIGIBLE = 1e-7
-_SINGLE_PRECISION_CELLS = 20_000
+_MOST_IN_DOUBLE = 20_000
 _CACHED_VALUES = 400_000
 _STEP = 1e-5
 
@@ -35,7 +35,9 @@ def observed_information(point: Point, kinds: int, pulse: Pulse, *, rough: bool 
     # Both terms must drop the same nodes, or they would not cancel.
     posterior = point.posterior * (point.posterior > _NEGLIGIBLE)
     counts = patterns.by_cell(posterior)
-    lost = (_lost_dense if patterns.dense else _lost_sparse)(point, posterior, scores, pulse)
+    # Each run's product is added up in double precision, so its rounding averages out.
+    limited = _limited(scores, np.float32 if len(patterns.cells) > _MOST_IN_DOUBLE else np.float64)
+    lost = (_lost_dense if patterns.dense else _lost_sparse)(point, posterior, limited, pulse)
     information = np.negative(lost, out=lost)
 
     squares = (scores * counts[:, None]) @ scores.transpose(0, 2, 1)
@@ -96,9 +98,7 @@ def _lost_roughly(point: Point, scores: Floats, pulse: Pulse) -> Floats:
 def _lost_dense(point: Point, posterior: Floats, scores: Floats, pulse: Pulse) -> Floats:
     """Stack a score vector for each likely node of each pattern, and take one product."""
     patterns, (n_cells, kinds, n_nodes) = point.patterns, scores.shape
-    # Each run's product is added up in double precision, so its rounding averages out.
-    precision = np.float32 if len(patterns.cells) > _SINGLE_PRECISION_CELLS else np.float64
-    scores = _limited(scores, precision)
+    precision = scores.dtype
     table = np.zeros((n_nodes, n_cells + 1, kinds), precision)  # The last cell is "not shown".
     table[:, :-1] = scores.transpose(2, 0, 1)
     lost = np.zeros((patterns.n_items * kinds + len(point.population_values),) * 2)
@@ -135,13 +135,13 @@ def centred_scores(
     shared = patterns.n_items * kinds + np.arange(len(point.population_values))
     for block in patterns.blocks(kinds * n_nodes, budget=100_000):
         rows = len(block.cells)
-        vectors = scores[block.cells].reshape(rows, -1, n_nodes)
+        vectors = scores.take(block.cells, axis=0).reshape(rows, -1, n_nodes)
         index = ((block.cells >> 1)[:, :, None] * kinds + np.arange(kinds)).reshape(rows, -1)
         if len(shared):
             parts = [vectors, point.population_scores(block.rows)]
             vectors = np.concatenate(parts, axis=1, dtype=scores.dtype)
             index = np.hstack([index, np.tile(shared, (rows, 1))])
-        vectors -= vectors @ posterior[block.rows, :, None]
+        vectors -= vectors @ posterior[block.rows, :, None].astype(scores.dtype)
         yield block, index, vectors
 
 
@@ -149,11 +149,14 @@ def _lost_sparse(point: Point, posterior: Floats, scores: Floats, pulse: Pulse) 
     """Take each pattern's covariance over its own items, and scatter it."""
     patterns = point.patterns
     size = patterns.n_items * scores.shape[1] + len(point.population_values)
-    lost, roots = np.zeros(size * size), np.sqrt(posterior * patterns.weight[:, None])
+    lost, weights = (
+        np.zeros(size * size),
+        (posterior * patterns.weight[:, None]).astype(scores.dtype),
+    )
     for block, index, vectors in centred_scores(point, posterior, scores):
         pulse()
-        vectors *= roots[block.rows, None]
-        covariance = vectors @ vectors.transpose(0, 2, 1)
+        weighted = vectors * weights[block.rows, None]
+        covariance = (weighted @ vectors.transpose(0, 2, 1)).astype(np.float64, copy=False)
         np.add.at(lost, ((index * size)[:, :, None] + index[:, None]).ravel(), covariance.ravel())
     return lost.reshape(size, size)
 

@@ -14,6 +14,7 @@ from ninthcell.scoring.calibration.population import Population
 from ninthcell.scoring.irt import Floats
 
 _LARGEST_LOGIT = 200.0
+_LEAST_LOG = -500.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +58,16 @@ class Point:
         log_prior = np.log(step / np.sqrt(2 * np.pi) / self.sd)[:, None] - 0.5 * self.z**2
         joint = self.patterns.by_pattern(np.log(self.curves.cells))
         joint += log_prior if len(log_prior) == 1 else log_prior[self.patterns.stratum]
-        peak = joint[np.arange(len(joint)), joint.argmax(axis=1), None]  # Faster than max.
-        joint -= peak
-        np.exp(np.maximum(joint, -_LARGEST_LOGIT, out=joint), out=joint)
+        peak: Floats | float = 0.0
+        if joint[:, len(self.grid) // 2].min() < _LEAST_LOG / 2:  # Else nothing can underflow.
+            peak = joint.max(axis=1)
+            joint -= peak[:, None]
+        np.exp(np.maximum(joint, _LEAST_LOG, out=joint), out=joint)
         total = joint @ np.ones(len(self.grid))
         joint *= (1 / total)[:, None]
         self.posterior = joint
         """Patterns × nodes; each row sums to 1."""
-        self.by_pattern: Floats = np.log(total) + peak[:, 0]
+        self.by_pattern: Floats = np.log(total) + peak
         self.value = float(self.patterns.weight @ self.by_pattern)
 
     @cached_property
@@ -148,11 +151,13 @@ class Curves:
     def slopes(self, kinds: int) -> Floats:
         """First derivatives of P(correct), as items × kinds × nodes."""
         if self._slopes.shape[1] != kinds:
-            self._slopes = np.empty((len(self.known), kinds, len(self.grid)))
-            rise = self.span * self.known * self.unknown
-            for kind, slope in enumerate((rise * self.grid, -rise, self.unknown, -self.known)):
-                if kind < kinds:
-                    self._slopes[:, kind] = slope
+            slopes = self._slopes = np.empty((len(self.known), kinds, len(self.grid)))
+            slopes[:, 1] = fall = -self.span * self.known * self.unknown
+            slopes[:, 0] = fall * -self.grid
+            if kinds > 2:
+                slopes[:, 2] = self.unknown
+            if kinds > 3:
+                slopes[:, 3] = -self.known
         return self._slopes
 
     def scores(self, kinds: int) -> Floats:

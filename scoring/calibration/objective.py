@@ -55,14 +55,17 @@ class State:
     @cached_property
     def gradient(self) -> Floats:
         by_predictor = self._parameter_gradient * self._slope
-        gradient: Floats = self.structure.design.T @ by_predictor + self._prior_gradient
+        gradient: Floats = self.structure.transposed @ by_predictor + self._prior_gradient
         return gradient
 
     @cached_property
     def movable(self) -> Bools:
         """Every coefficient but those that the gradient presses against a bound."""
+        return self.can_move(self.gradient)
+
+    def can_move(self, direction: Floats) -> Bools:
         x, structure = self.coefficients, self.structure
-        return np.where(self.gradient > 0, x < structure.upper, x > structure.lower)
+        return np.where(direction > 0, x < structure.upper, x > structure.lower)
 
     def information(self, pulse: Pulse, *, rough: bool = False) -> Floats:
         """Minus the Hessian."""
@@ -71,7 +74,7 @@ class State:
         inner *= self._slope[:, None]
         if not rough:
             inner.flat[:: len(inner) + 1] -= self._parameter_gradient * self._bend
-        transposed = self.structure.design.T
+        transposed = self.structure.transposed
         information: Floats = transposed @ np.ascontiguousarray((transposed @ inner).T)
         information.flat[:: len(information) + 1] += self.prior_curvature
         return information
@@ -94,11 +97,11 @@ class State:
         """A positive curvature for each coefficient, to scale steps by."""
         return self._complete[1]
 
-    def cheap_solver(self) -> Callable[[Floats], Floats]:
+    def cheap_solver(self, movable: Bools) -> Callable[[Floats], Floats]:
         """Solves with the curvature that EM would use, at a cost linear in the items."""
         blocks, diagonal = self._complete
         own = self.structure.own
-        solved = (own >= 0) & self.movable[own]
+        solved = (own >= 0) & movable[own]
         blocks = blocks * (solved[:, :, None] & solved[:, None])
         np.einsum("ikk->ik", blocks)[:] = diagonal[own]
         inverse, targets = np.linalg.inv(blocks), own[solved]

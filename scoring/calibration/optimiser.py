@@ -4,6 +4,7 @@ Limited-memory BFGS steps start from ever better models of the curvature: EM's, 
 dense data a rough one; and the exact one, which alone can declare convergence.
 """
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,9 +14,11 @@ import numpy as np
 from ninthcell.scoring.calibration.linear import Factor
 from ninthcell.scoring.calibration.objective import State
 from ninthcell.scoring.calibration.pulse import Pulse
-from ninthcell.scoring.irt import Floats
+from ninthcell.scoring.irt import Bools, Floats
 
 Solver = Callable[[Floats], Floats]
+History = deque[tuple[Floats, Floats]]
+"""The last steps, each with the fall in the gradient that it made."""
 
 _TOLERANCE = 5e-7
 """For each coefficient: the gain in log posterior that a further Newton step may still promise."""
@@ -23,7 +26,7 @@ _ROUNDS = 200
 _STEPS = 30
 _MOST_FOR_ROUGH = 600
 _MEMORY = 12
-_QUICK_FALL = 0.4
+_QUICK_FALL, _CRAWL = 0.4, 0.5
 _SHORT, _BUMP = 0.3, 0.3
 _LONGEST_STEP = 1.5
 _LEAST_DAMPING = 1e-9
@@ -45,6 +48,8 @@ class Optimiser:
     damping: float = 0.0
     arrived: bool = False
     """Whether the last climb met its tolerance."""
+    whole_steps: int = 0
+    """How many of the last steps in a row needed no shortening."""
     last: tuple[State, Floats] | None = None
 
     def approach(self, state: State, slack: float = 1.0) -> State:
@@ -52,11 +57,17 @@ class Optimiser:
         tolerance = slack * _TOLERANCE * len(state.coefficients) / 4
         if not state.point.patterns.dense or len(state.coefficients) > _MOST_FOR_ROUGH:
             return self._climb(state, None, 10 if _is_small(state) else 3 * _STEPS, tolerance)
-        state = self._climb(state, None, 2, tolerance)
+        state, gain = self._climb(state, None, 2, tolerance), np.inf
         for _ in range(12):
             solve, _ = self._solver(state, state.information(self.pulse, rough=True))
-            state = self._climb(state, solve, _STEPS, tolerance, impatient=True)
-            if self.arrived:
+            before, state = (
+                state.value,
+                self._climb(state, solve, _STEPS, tolerance, impatient=True),
+            )
+            earlier, gain = gain, state.value - before
+            # Whole steps that gain little are too short: the rough curvature misses a flat ridge.
+            crawling = self.whole_steps >= 3 and gain > _CRAWL * earlier and _is_small(state)
+            if self.arrived or crawling:
                 break
         return state
 
@@ -110,6 +121,8 @@ class Optimiser:
                 self.damping = max(self.damping * 4, last / 4 if last else 1e-3, _LEAST_DAMPING)
 
         def solve(vector: Floats) -> Floats:
+            if free is information:
+                return factor.solve(vector)
             result = np.zeros(vector.shape)
             result[movable] = factor.solve(vector[movable])
             return result
@@ -127,15 +140,20 @@ class Optimiser:
     ) -> State:
         """An `impatient` climb ends once its gains fall slowly, so that `solve` can be renewed."""
         gain = np.inf
-        history: list[tuple[Floats, Floats]] = []
+        history: History = deque(maxlen=_MEMORY)
         for _ in range(steps):
             self.pulse()
-            direction = _direction(state, solve or state.cheap_solver(), history[-_MEMORY:])
+            direction = (
+                _direction(state, state.movable, solve, history)
+                if solve
+                else _cheap_direction(state, history)
+            )
             earlier, gain = gain, float(state.gradient @ direction) / 2
             self.arrived = gain < tolerance
             if self.arrived or (impatient and gain > _QUICK_FALL * earlier):
                 break
             moved, length = _search(state, _boxed(state, direction, solve))
+            self.whole_steps = self.whole_steps + 1 if length == 1 else 0
             if solve and length < _SHORT and not history:
                 self.damping = max(self.damping * 30, _BUMP)
             if moved is None:
@@ -156,13 +174,23 @@ def _is_small(state: State) -> bool:
     return len(patterns.cells) * len(state.coefficients) < _SMALL_WORK
 
 
-def _direction(state: State, solve: Solver, history: list[tuple[Floats, Floats]]) -> Floats:
-    """The two-loop recursion, among the coefficients that can move."""
+def _cheap_direction(state: State, history: History) -> Floats:
+    """A coefficient that the step would push past its bound stays, and the rest allow for that."""
     movable = state.movable
+    direction = _direction(state, movable, state.cheap_solver(movable), history)
+    blocked = (direction != 0) & ~state.can_move(direction)
+    if blocked.any():
+        movable = movable & ~blocked
+        return _direction(state, movable, state.cheap_solver(movable), history)
+    return direction
+
+
+def _direction(state: State, movable: Bools, solve: Solver, history: History) -> Floats:
+    """The two-loop recursion, among the coefficients that can move."""
     vector = state.gradient * movable
-    used = []
+    used, all_move = [], movable.all()
     for step, change in reversed(history):
-        if not movable.all():
+        if not all_move:
             step, change = step * movable, change * movable
         curvature = step @ change
         if curvature > 1e-14:
@@ -196,9 +224,9 @@ def _boxed(state: State, direction: Floats, solve: Solver | None) -> Floats:
             break
         stopped |= crossing
         response = solve((np.arange(len(x))[:, None] == np.flatnonzero(stopped)).astype(float))
-        bent = direction + response @ np.linalg.solve(
-            response[stopped], (allowed - direction)[stopped]
-        )
+        own = response[stopped]
+        own.flat[:: len(own) + 1] += own.diagonal() == 0  # It was on a bound when `solve` was made.
+        bent = direction + response @ np.linalg.solve(own, (allowed - direction)[stopped])
         bent[stopped] = allowed[stopped]
     if state.gradient @ allowed > 0:
         return np.asarray(allowed)

@@ -74,6 +74,10 @@ class Structure:
         return matrix(self.rows, self.columns, self.values, shape)
 
     @cached_property
+    def transposed(self) -> Any:
+        return self.design.T
+
+    @cached_property
     def free(self) -> Bools:
         """Kinds × items."""
         reached = np.bincount(self.rows, minlength=self.n_item_predictors) > 0

@@ -49,7 +49,8 @@ def item_notes(sample: Sample) -> Notes:
     estimated = ~sample.anchored
     correlations, varies = rest_correlations(sample), wrong * right > 0
     return {
-        "unrelated": varies & (np.median(correlations[varies]) < _LEAST_CORRELATION),
+        "unrelated": varies
+        & (2 * (correlations[varies] < _LEAST_CORRELATION).sum() > varies.sum()),
         "reversed": correlations * np.sqrt(wrong + right) < _REVERSED_Z,
         "all right": estimated & (wrong == 0),
         "all wrong": estimated & (right == 0),
