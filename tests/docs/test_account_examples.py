@@ -1,6 +1,7 @@
 """The table of commands in docs/accounts.md, run in its order on a new installation."""
 
 import shlex
+from itertools import pairwise
 
 from tests.docs.manual import tokens
 from tests.servers import fresh_environment, ninthcell
@@ -9,9 +10,7 @@ from tests.shared import REPOSITORY
 
 def commands_in_cells():
     found = tokens(REPOSITORY / "docs" / "accounts.md")
-    cells = [
-        cell.content for start, cell in zip(found, found[1:], strict=False) if start.tag == "td"
-    ]
+    cells = [cell.content for start, cell in pairwise(found) if start.tag == "td"]
     return [cell.strip("`") for cell in cells if cell.startswith("`ninthcell ")]
 
 

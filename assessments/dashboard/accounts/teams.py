@@ -1,10 +1,10 @@
-"""A study's team, and the log of what its members did."""
+"""A study's team, and invitations to it."""
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
 from ninthcell.assessments.dashboard.access import (
     Role,
@@ -15,13 +15,10 @@ from ninthcell.assessments.dashboard.access import (
     study_view,
 )
 from ninthcell.assessments.dashboard.accounts.forms import InviteToStudyForm, MemberForm
-from ninthcell.assessments.dashboard.paging import page_of
 from ninthcell.assessments.dashboard.posting import refusals_as_messages, refusals_on
 from ninthcell.assessments.domain import studies
 from ninthcell.assessments.domain.accounts import team
 from ninthcell.assessments.models import Study
-
-_LOG_PAGE = 50
 
 
 @never_cache
@@ -77,10 +74,3 @@ def withdraw_invitation(request: StudyRequest, study: Study, invitation_id: int)
         invitation.delete()
         studies.log(study, current_user(request), f"Withdrew the invitation for {invitation.note}")
     return redirect("study-team", study.name)
-
-
-@study_view(Role.VIEWER)
-@require_safe
-def show_log(request: StudyRequest, study: Study) -> HttpResponse:
-    page = page_of(request, study.log.all(), _LOG_PAGE)
-    return render(request, "dashboard/accounts/log.html", {"study": study, "page": page})

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from ninthcell.assessments.dashboard.accounts import administration, signing_in, teams
+from ninthcell.assessments.dashboard.accounts import administration, log, signing_in, teams
 
 urlpatterns = [
     path("sign-in/", signing_in.sign_in, name="sign-in"),
@@ -23,5 +23,5 @@ urlpatterns = [
         teams.withdraw_invitation,
         name="study-withdraw",
     ),
-    path("studies/<slug:name>/log/", teams.show_log, name="study-log"),
+    path("studies/<slug:name>/log/", log.show_log, name="study-log"),
 ]

@@ -1,14 +1,14 @@
-"""The Design tab, and the forms for the study's own settings."""
+"""The Design tab, which sums a study up."""
 
 from typing import Any, NamedTuple
 
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST, require_safe
 
 from ninthcell.assessments.dashboard.access import Role, StudyRequest, study_view
-from ninthcell.assessments.dashboard.design.editing import Editor, edit, rearrange, spec_data
+from ninthcell.assessments.dashboard.design.editing import rearrange, spec_data
 from ninthcell.assessments.dashboard.design.fields import Setting
 from ninthcell.assessments.dashboard.design.sections import SECTIONS, Section
 from ninthcell.assessments.dashboard.design.settings_form import Data, value_at
@@ -19,12 +19,10 @@ from ninthcell.assessments.domain.spec import (
     Forms,
     Questionnaire,
     Sets,
-    StudySpec,
     TimedTest,
     to_data,
     to_toml,
 )
-from ninthcell.assessments.domain.texts import Texts
 from ninthcell.assessments.models import Sitting, Study
 
 
@@ -69,23 +67,6 @@ def show_design(request: StudyRequest, study: Study) -> HttpResponse:
         "is_previewed": study.sittings.filter(kind=Sitting.Kind.PREVIEW).exists(),
     }
     return render(request, "dashboard/design/overview.html", context)
-
-
-@study_view(Role.VIEWER)
-def edit_section(request: StudyRequest, study: Study, section: str) -> HttpResponse:
-    data = spec_data(study)
-    if section in SECTIONS:
-        editor = Editor(*SECTIONS[section], StudySpec, data, asks_why=section == "exclusions")
-    elif section in TEXT_SECTIONS:
-        texts, before = data["texts"], dict(data["texts"])
-
-        def restore_emptied() -> None:
-            texts.update({n: DEFAULT_TEXTS[n] for n in texts if before[n] and not texts[n]})
-
-        editor = Editor(*TEXT_SECTIONS[section], Texts, texts, "texts.", restore_emptied)
-    else:
-        raise Http404
-    return edit(request, study, data, editor)
 
 
 @study_view(Role.EDITOR)

@@ -6,6 +6,7 @@ from ninthcell.assessments.dashboard.design import (
     new_study,
     overview,
     questionnaires,
+    study_settings,
     timed_tests,
 )
 
@@ -14,7 +15,7 @@ _design = [
     path("", overview.show_design, name="study-design"),
     path("study.toml", overview.download, name="design-download"),
     path("preview/<int:number>/", overview.preview, name="design-preview"),
-    path("settings/<slug:section>/", overview.edit_section, name="design-section"),
+    path("settings/<slug:section>/", study_settings.edit_section, name="design-section"),
     path("blocks/<slug:block>/move/", overview.move_block, name="design-move-block"),
     path("new-test/", timed_tests.add_test, name="design-add-test"),
     path("tests/<slug:block>/puzzles/", timed_tests.edit_puzzles, name="design-puzzles"),
