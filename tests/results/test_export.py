@@ -25,6 +25,7 @@ from ninthcell.assessments.models import Response, Score
 from ninthcell.cli.export import command
 from ninthcell.scoring import InputError, score
 from ninthcell.scoring.tables import read_table
+from tests.population import populate
 from tests.results.samples import mixed_study, table, take
 from tests.visitors import Visitor, open_study, prolific_query
 
@@ -148,6 +149,19 @@ def test_no_file_holds_an_id_a_token_or_a_code(demo_bank, tmp_path):
     for secret in (*private, *codes, "CREDITTOKEN", "lab@example.org", demo_bank.credit):
         assert secret.lower() not in text
     assert "my id is [recruiter id]." in text
+
+
+def test_the_zip_leaves_as_it_is_made_and_is_whole(demo_bank, tmp_path, monkeypatch):
+    study, content, sizes = open_study(), io.BytesIO(), []
+    populate(study, 900)
+    monkeypatch.setattr(chunks, "_MOST_SITTINGS", 300)
+    export_zip(study, "real", content, lambda *progress: sizes.append(content.tell()))
+    assert 1000 < sizes[0] < sizes[1] < sizes[2]
+    exported(study, tmp_path)
+    with zipfile.ZipFile(content) as archive:
+        files = {str(p.relative_to(tmp_path)): p.read_bytes() for p in tmp_path.rglob("*.csv")}
+        assert {name: archive.read(name) for name in files} == files
+        assert archive.read("SHA256SUMS") == (tmp_path / "SHA256SUMS").read_bytes()
 
 
 def test_fault_17_awkward_text_survives_as_text(demo_bank, tmp_path):

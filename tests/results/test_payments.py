@@ -204,6 +204,19 @@ def test_a_bad_export_is_refused_whole(user, content, cause):
     assert not Submission.objects.exists()
 
 
+def test_a_workbook_is_read_unless_it_has_rounded_an_id(user, tmp_path):
+    study, path = open_study(), tmp_path / "export.xlsx"
+    take(study, "007")
+    rows = pd.read_csv(prolific_export(**{"007": "APPROVED", "1e5": "RETURNED"}), dtype=object)
+    rows.to_excel(path, index=False)
+    assert import_submissions(study.waves.get(), path, user) == (2, 2)
+    assert lists(study)[0] == []
+    rows.loc[1, "Participant id"] = 5.81e23
+    rows.to_excel(path, index=False)
+    with pytest.raises(InputError, match=r"row 3: .* turned into a number"):
+        import_submissions(study.waves.get(), path, user)
+
+
 def test_another_studys_export_cannot_approve_the_same_people(user):
     study = open_study()
     Visitor(study, query=prolific_query("ann") | {"SESSION_ID": "this-study"}).finish()

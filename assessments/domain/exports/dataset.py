@@ -12,7 +12,8 @@ from ninthcell.assessments.domain.exports import description, fields, rows
 from ninthcell.assessments.domain.exports.chunks import Chunk, id_chunks, read_chunk
 from ninthcell.assessments.domain.exports.fields import Table
 from ninthcell.assessments.domain.exports.items import BlockItems, block_items
-from ninthcell.assessments.domain.exports.methods import Tally, methods_paragraph
+from ninthcell.assessments.domain.exports.methods import methods_paragraph
+from ninthcell.assessments.domain.exports.tally import Tally
 from ninthcell.assessments.domain.scores import score_pending
 from ninthcell.assessments.domain.snapshot import snapshot
 from ninthcell.assessments.domain.spec import Questionnaire
@@ -34,6 +35,13 @@ def write_dataset(study: Study, kind: str, folder: Path, progress: Progress) -> 
             progress("Exporting", dataset.tally.total("arrived"), total)
         dataset.describe(description.notes_for(kind, cautions(study)))
     return dataset.tally
+
+
+def data_path(study: Study, kind: str, table: Table) -> str:
+    # Psych-DS allows only letters and digits in a value.
+    name = re.sub(r"[^A-Za-z0-9]", "", study.name) or "x"
+    of_kind = "" if kind == Sitting.Kind.REAL else f"_kind-{kind}"
+    return f"data/study-{name}{of_kind}_table-{table.name}_data.csv"
 
 
 class _Dataset:
@@ -99,10 +107,7 @@ class _Dataset:
     def _path(self, table: Table, block: BlockItems | None) -> str:
         if block:
             return f"blocks/{block.name}/{table.name}.csv"
-        # Psych-DS allows only letters and digits in a value.
-        name = re.sub(r"[^A-Za-z0-9]", "", self.study.name) or "x"
-        kind = "" if self.kind == Sitting.Kind.REAL else f"_kind-{self.kind}"
-        return f"data/study-{name}{kind}_table-{table.name}_data.csv"
+        return data_path(self.study, self.kind, table)
 
     def _begin(
         self, table: Table, block: BlockItems | None = None, more_columns: Iterable[str] = ()

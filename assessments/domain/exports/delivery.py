@@ -1,13 +1,15 @@
 """An export as a folder or a zip file, with its checksums."""
 
 import hashlib
+import shutil
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from ninthcell.assessments.domain.exports.dataset import write_dataset
-from ninthcell.assessments.domain.exports.methods import Tally
+from ninthcell.assessments.domain.exports.dataset import data_path, write_dataset
+from ninthcell.assessments.domain.exports.fields import RESPONSES
+from ninthcell.assessments.domain.exports.tally import Tally
 from ninthcell.assessments.models import Study
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.progress import Progress, silent
@@ -32,11 +34,26 @@ def export_folder(study: Study, kind: str, out: Path, progress: Progress = silen
 
 
 def export_zip(study: Study, kind: str, file: IO[bytes], progress: Progress = silent) -> Tally:
-    """`file` may be a pipe."""
-    with TemporaryDirectory(prefix="ninthcell-export-") as scratch:
-        tally, names = _write(study, kind, Path(scratch), progress)
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name in names:
+    """`file` may be a pipe. Responses leave as they are written, so a download shows progress."""
+    with (
+        TemporaryDirectory(prefix="ninthcell-export-") as scratch,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        first = data_path(study, kind, RESPONSES)
+        growing = Path(scratch, first)
+        growing.parent.mkdir()
+        with growing.open("w+b") as source, archive.open(first, "w", force_zip64=True) as member:
+
+            def follow(stage: str, done: int, total: int) -> None:
+                shutil.copyfileobj(source, member)
+                progress(stage, done, total)
+
+            tally, names = _write(study, kind, Path(scratch), follow)
+            shutil.copyfileobj(source, member)
+        stored, on_disk = archive.getinfo(first), zipfile.ZipInfo.from_file(growing)
+        stored.date_time, stored.external_attr = on_disk.date_time, on_disk.external_attr
+        for name in names:
+            if name != first:
                 archive.write(Path(scratch, name), name)
     return tally
 

@@ -1,5 +1,6 @@
 """Reading Prolific's export of a study's submissions. Only ids and statuses are kept."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -27,6 +28,8 @@ STATUSES = (*COMPLETE, *UNDER_WAY, *UNPAID)
 
 LIMITS = tables.Limits(64 * 2**20, rows=200_000, cells=20_000_000)
 
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
+_LONG_NUMBER = re.compile(r"[1-9][0-9]{21,308}")
 _SUBMISSION = ("submission_id", "session_id")
 _PERSON = ("participant_id", "prolific_pid", "prolific_id")
 
@@ -42,11 +45,11 @@ def import_submissions(wave: Wave, source: tables.Source, user: User | None) -> 
     known = read_frame(real, "wave__number", "submission_id", "recruiter_id", "participant")
     known["person"] = known["recruiter_id"].str.lower()
     _refuse_other_exports(given, known, wave)
-    names = (known[column].tolist() for column in ("person", "recruiter_id", "participant"))
-    people = {person: (typed, name) for person, typed, name in zip(*names, strict=True)}
+    names = known[["person", "recruiter_id", "participant"]].to_numpy(object).tolist()
+    people = {person: (typed, name) for person, typed, name in names}
     stored = set(wave.submissions.values_list("submission_id", "recruiter_id", "status"))
     changed = []
-    for submission, person, status in zip(*(given[c].tolist() for c in given), strict=True):
+    for submission, person, status in given.to_numpy(object).tolist():
         person, name = people.get(person) or (person, pseudonym(study, "real", person))
         if (submission, person, status) not in stored:
             identity = {"submission_id": submission, "recruiter_id": person, "participant": name}
@@ -79,11 +82,7 @@ def _read(source: tables.Source) -> pd.DataFrame:
     if table.empty:
         raise InputError(f"{tables.source_name(table)} has a header but no submissions.")
     for column in id_columns:
-        is_id = np.array(table[column].astype(object).str.fullmatch(ID_PATTERN), dtype=bool)
-        tables.refuse_rows(table, ~is_id, column, "which is not an id.")
-        rounded = np.array(table[column].str.fullmatch(r"\d(\.\d+)?[eE]\+\d+"), dtype=bool)
-        cause = "which a spreadsheet has turned into a number. Upload the file as Prolific gave it."
-        tables.refuse_rows(table, rounded, column, cause)
+        _check_ids(table, column)
     positions, typed = tables.categories(table, status_column)
     meanings = {spelling(status): status for status in STATUSES}
     statuses = np.array([meanings.get(spelling(text), "") for text in typed])[positions]
@@ -97,10 +96,25 @@ def _read(source: tables.Source) -> pd.DataFrame:
     return given.drop_duplicates()
 
 
+def _check_ids(table: pd.DataFrame, column: str) -> None:
+    typed = table[column].fillna("").to_numpy(object).tolist()
+    cause = "which a spreadsheet has turned into a number. Upload the file as Prolific gave it."
+    tables.refuse_rows(table, np.array(list(map(_is_rounded, typed))), column, cause)
+    invalid = np.array([not ID_PATTERN.fullmatch(text) for text in typed])
+    tables.refuse_rows(table, invalid, column, "which is not an id.")
+
+
+def _is_rounded(text: str) -> bool:
+    """Saved as 5.81E+23 in a CSV file, or in a workbook as the nearest floating-point number."""
+    if _LONG_NUMBER.fullmatch(text):
+        return float(text) == int(text)
+    return bool(_SCIENTIFIC.fullmatch(text))
+
+
 def _refuse_other_exports(given: pd.DataFrame, known: pd.DataFrame, wave: Wave) -> None:
     """Approvals in another wave or study would pass for this wave's, and leave people unpaid."""
     waves = known["wave__number"]
-    in_file = known["submission_id"].str.lower().isin(given["submission"].tolist())
+    in_file = known["submission_id"].str.lower().isin(given["submission"].to_numpy(object))
     counts = Counter(waves[in_file].tolist())
     # By majority, as someone may have opened one wave's link with another wave's submission.
     if (likeliest := max([wave.number, *counts], key=counts.__getitem__)) != wave.number:
@@ -108,7 +122,7 @@ def _refuse_other_exports(given: pd.DataFrame, known: pd.DataFrame, wave: Wave) 
             f"This file has the submissions of wave {likeliest}, and not those of wave "
             f"{wave.number}. Upload each wave's export on that wave's page."
         )
-    complete = given["person"][given["status"].isin(COMPLETE)].tolist()
+    complete = given["person"][given["status"].isin(COMPLETE)].to_numpy(object)
     came = known["person"][(waves == wave.number) & (known["submission_id"] != "")]
     if not counts and came.isin(complete).any():
         raise InputError(
