@@ -157,7 +157,8 @@ def _vetted(items: pd.DataFrame, base: ParameterSet | None) -> tuple[pd.DataFram
 
 
 def _standard_errors(items: pd.DataFrame) -> pd.DataFrame:
-    return items[["alpha_se", "beta_se"]].apply(pd.to_numeric, errors="coerce")
+    names = ("alpha_se", "beta_se")
+    return pd.DataFrame({name: pd.to_numeric(items[name], errors="coerce") for name in names})
 
 
 def _refuse_other_items(new: pd.DataFrame, bank: Bank, name: str) -> None:
