@@ -160,6 +160,17 @@ def test_fault_13_reconciling_lists_mismatches_in_both_directions(user):
     assert mismatches(study) == []
 
 
+def test_a_mark_or_a_finish_that_the_export_does_not_confirm_is_listed(user):
+    study = open_study()
+    wave = study.waves.get()
+    take(study, "ann")
+    record_payout(wave, seal(wave, ledger(study, 1).approvals.lists[0]), user)
+    take(study, "bob")
+    import_submissions(wave, prolific_export(ann="AWAITING REVIEW", bob="ACTIVE"), user)
+    assert mismatches(study) == [["bob", "Not yet submitted"], ["ann", "Approval not confirmed"]]
+    assert lists(study)[0] == ["bob"]
+
+
 def test_fault_15_importing_the_same_statuses_twice_changes_nothing(user):
     study = mixed_study(bonus=BONUS)
     wave, statuses = study.waves.get(), {"ann": "AWAITING REVIEW", "bob": "AWAITING REVIEW"}

@@ -2,7 +2,7 @@
 
 from ninthcell import __version__
 from ninthcell.assessments.domain.exports.items import BlockItems
-from ninthcell.assessments.domain.exports.tally import REASON_WORDS, Tally
+from ninthcell.assessments.domain.exports.tally import Tally
 from ninthcell.assessments.domain.spec import Forms, Sets, StudySpec
 from ninthcell.assessments.models import Sitting
 from ninthcell.scoring.rules import ExclusionRules
@@ -14,6 +14,13 @@ _SOURCES = {
     "anonymous": "through an anonymous link",
     "personal": "through personal links",
     "handoff": "through a hand-off from another tool",
+}
+REASON_WORDS = {
+    "rapid": "rapid answers",
+    "timeouts": "timeouts",
+    "small_window": "a small window",
+    "technical_fault": "technical faults",
+    "attention_check": "attention checks",
 }
 
 

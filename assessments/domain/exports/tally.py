@@ -6,14 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ninthcell.assessments.models import Sitting
-
-REASON_WORDS = {
-    "rapid": "rapid answers",
-    "timeouts": "timeouts",
-    "small_window": "a small window",
-    "technical_fault": "technical faults",
-    "attention_check": "attention checks",
-}
+from ninthcell.scoring.screening import REASONS
 
 
 @dataclass
@@ -32,7 +25,7 @@ class Tally:
             "excluded": excluded,
             "usable": sittings["usable"],
             "overridden": finished & sittings["override"].notna(),
-            **{name: excluded & sittings["reasons"].str.contains(name) for name in REASON_WORDS},
+            **{name: excluded & sittings["reasons"].str.contains(name) for name in REASONS},
         }
         sums = pd.DataFrame(marks).astype(bool).groupby(sittings["wave"]).sum()
         for name, column in sums.items():

@@ -29,8 +29,8 @@ ADVICE = {
     "Not in the export": "Finished here, and in no uploaded export. Upload a newer one. "
     "Still in the lists.",
     "Not yet submitted": "Finished here, but still under way in the export. Still in the lists.",
-    "Approval not made": "Marked as approved here, but awaiting review in the export. "
-    "Upload a newer one, or approve them on Prolific.",
+    "Approval not confirmed": "Marked as approved here, but awaiting review in the export. "
+    "If a newer export says so too, approve them on Prolific.",
 }
 _REAL = Sitting.Kind.REAL
 _COLUMNS = ["recruiter_id", "participant", "prolific"]
@@ -69,7 +69,7 @@ def _finished_here(people: pd.DataFrame, has_export: bool) -> pd.DataFrame:
             "Unknown to Prolific": people["unknown"],
             "Not in the export": (prolific == "") & has_export,
             "Not yet submitted": prolific.isin(UNDER_WAY),
-            "Approval not made": (prolific == AWAITING_REVIEW) & people["approval_marked"],
+            "Approval not confirmed": (prolific == AWAITING_REVIEW) & people["approval_marked"],
         }
     )
     found = (problem >= 0) & (people["recruiter_id"] != "").to_numpy(bool)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ninthcell.assessments.domain.exports.tally import REASON_WORDS
+from ninthcell.assessments.domain.exports.methods import REASON_WORDS
 from ninthcell.assessments.domain.monitoring.progress import BY_RESEARCHER, WaveProgress
 from ninthcell.assessments.domain.monitoring.scope import Scope
 from ninthcell.assessments.domain.monitoring.standing import EXCLUDED, GROUPS, SCORING

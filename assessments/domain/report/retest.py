@@ -73,7 +73,7 @@ def _summary(pairs: pd.DataFrame) -> str:
     text = f" The median time between sittings was {number(pairs['days'].median(), 1)} days."
     if scored := pairs["change"].count():
         up, down = (pairs["change_lower"] > 0).sum(), (pairs["change_upper"] < 0).sum()
-        text += f" Of {scored:,} people’s intervals, {up:,} lie above 0 and {down:,} below."
+        text += f" The interval lies above 0 for {up:,} of {scored:,}, and below 0 for {down:,}."
     return text
 
 
