@@ -1,4 +1,4 @@
-"""Predictors of item parameters and of θ: read from tables, or derived from response times."""
+"""Item features, person covariates and groups, read from their tables."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from ninthcell.scoring import tables
-from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.calibration.times import Columns, item_time, person_times
+from ninthcell.scoring.errors import InputError, listing
 from ninthcell.scoring.irt import Floats, Ints
-from ninthcell.scoring.tables import Source, find_column, listing, source_name
+from ninthcell.scoring.parameters import ERRORS, PARAMETERS
+from ninthcell.scoring.responses.names import FAMILY, PERSON
+from ninthcell.scoring.tables import ROW_NAMES, Source, find_column, source_name
 from ninthcell.scoring.trials import Trials
 
-_PERSON = ("participant", "subject", "id")
-_TEMPLATE = ("template", "family", "item_family", "item")
-_NOT_FEATURES = ("alpha", "beta", "gamma", "psi", "alpha_sd", "beta_sd", tables.ROW_NAMES)
+_TEMPLATE = (*FAMILY, "item")
 _MOST_LEVELS = 12
 _SMALLEST_GROUP = 10
-
-Columns = dict[str, Floats]
 
 
 class Predictors(NamedTuple):
@@ -48,8 +47,7 @@ def read_features(source: Source, timed: Trials, *, rt: bool) -> Features:
     template, names = (
         _labels(table, template_column) if template_column else tables.categories(table, id_column)
     )
-    skipped = {find_column(rest, name) for name in _TEMPLATE + _NOT_FEATURES}
-    given = [column for column in rest.columns if column not in skipped]
+    given = _columns_but(rest, *_TEMPLATE, *PARAMETERS, *ERRORS)
     columns = _numeric(rest, given)
     kinds = (
         (column, rest[column].str.casefold().tolist())
@@ -67,10 +65,8 @@ def read_covariates(source: Source | None, timed: Trials, *, rt: bool) -> Predic
     """For `timed.people`."""
     columns: Columns = {}
     if source is not None:
-        table, id_column = _rows_for(source, "the person covariates", _PERSON, timed.people)
-        columns = _numeric(
-            table, [c for c in table.columns if c not in (id_column, tables.ROW_NAMES)]
-        )
+        table, _ = _rows_for(source, "the person covariates", PERSON, timed.people)
+        columns = _numeric(table, _columns_but(table, *PERSON))
         if not columns:
             raise InputError(f"{source_name(table)} has no column of covariates.")
     if rt:
@@ -80,8 +76,8 @@ def read_covariates(source: Source | None, timed: Trials, *, rt: bool) -> Predic
 
 def read_groups(source: Source, people: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:
     """Each person's group, and the groups' names, the largest first."""
-    table, id_column = _rows_for(source, "the groups", _PERSON, people)
-    others = [str(column) for column in table.columns if column != id_column]
+    table, _ = _rows_for(source, "the groups", PERSON, people)
+    others = _columns_but(table, *PERSON)
     column = others[0] if len(others) == 1 else tables.require_column(table, "group")
     tables.refuse_rows(table, tables.blanks(table, column), column, "but it needs a group.")
     group, names = _labels(table, column)
@@ -100,50 +96,6 @@ def read_groups(source: Source, people: Sequence[str]) -> tuple[Ints, tuple[str,
         )
     order = sorted(range(len(names)), key=lambda n: (-sizes[n], names[n]))
     return np.argsort(order)[group], tuple(names[n] for n in order)
-
-
-def person_times(trials: Trials) -> Columns:
-    """The intercept and slope of each person's log RT on standardised item difficulty.
-
-    Difficulty is 1 − an item's accuracy. Timeouts count in neither, as in the published covariates.
-    """
-    timed = with_times(trials)
-    person, n_people = timed.person, len(timed.people)
-    counts = np.bincount(person, minlength=n_people)
-    if (counts < 2).any():
-        few = [timed.people[n] for n in np.flatnonzero(counts < 2)]
-        raise InputError(f"RT covariates need two timed answers from everyone: {listing(few)}.")
-    difficulty = 1 - means(timed.correct, timed.item, len(timed.item_ids))[timed.item]
-    difficulty = (difficulty - difficulty.mean()) / (difficulty.std() or 1.0)
-    log_rt = np.log(timed.rt)
-    centre = means(difficulty, person, n_people)
-    centred = difficulty - centre[person]
-    variance = means(centred**2, person, n_people)
-    slope = means(centred * log_rt, person, n_people) / np.where(variance > 1e-12, variance, np.inf)
-    return {"mean_rt": means(log_rt, person, n_people) - slope * centre, "delta_rt": slope}
-
-
-def item_time(trials: Trials, features: Columns) -> Floats:
-    """Each item's mean log RT, less what its other features predict."""
-    timed = with_times(trials)
-    n_items = len(timed.item_ids)
-    known = np.bincount(timed.item, minlength=n_items) > 0
-    mean = means(np.log(timed.rt), timed.item, n_items)
-    design = np.column_stack([np.ones(n_items), *features.values()])
-    fitted = design @ np.linalg.lstsq(design[known], mean[known])[0]
-    return np.where(known, mean - fitted, 0.0)
-
-
-def with_times(trials: Trials) -> Trials:
-    timed = trials.answered & (trials.rt > 0)
-    if not timed.any():
-        raise InputError("The responses have no times. They belong in a column rt or rt_ms.")
-    return trials.select(timed)
-
-
-def means(values: np.ndarray, by: Ints, size: int) -> Floats:
-    """0 where there is nothing to average."""
-    return np.bincount(by, values, size) / np.maximum(np.bincount(by, minlength=size), 1)
 
 
 def standardise(columns: Columns, rows: int, what: str) -> Predictors:
@@ -175,11 +127,9 @@ def _rows_for(
     source: Source, name: str, id_names: tuple[str, ...], wanted: Sequence[str]
 ) -> tuple[pd.DataFrame, str]:
     """The table's rows in the order of `wanted`, and its column of ids."""
-    unnamed = isinstance(source, pd.DataFrame) and not source.attrs
-    table = tables.read_table(source, expect=id_names, name=name if unnamed else None)
-    column = tables.require_column(table, *id_names)
-    ids = pd.Index(tables.texts(table, column))
-    tables.refuse_rows(table, ids.duplicated(), column, "a duplicate of an earlier row.")
+    table = tables.read_table(source, expect=id_names, frame_name=name)
+    column = tables.require_column(table, *id_names, ROW_NAMES)
+    ids = pd.Index(tables.identifiers(table, column))
     rows = ids.get_indexer(pd.Index(wanted))
     if (rows < 0).any():
         missing = [wanted[n] for n in np.flatnonzero(rows < 0).tolist()]
@@ -187,12 +137,23 @@ def _rows_for(
     return table.iloc[rows], column
 
 
+def _columns_but(table: pd.DataFrame, *names: str) -> list[str]:
+    skipped = {find_column(table, name) for name in (*names, ROW_NAMES)}
+    return [column for column in table.columns if column not in skipped]
+
+
 def _numeric(table: pd.DataFrame, names: Sequence[str]) -> Columns:
-    """Numbers as they are. Text gives a 0/1 column for each level but the alphabetically last."""
+    """Numbers as they are, and booleans as 1 and 0.
+
+    Text gives a 0/1 column for each level but the alphabetically last.
+    """
     columns: Columns = {}
     for name in names:
         tables.refuse_rows(table, tables.blanks(table, name), name, "but it needs a value.")
-        if table[name].str.fullmatch(r"[-+−\d.,eE]*\d[.,]?").mean() > 0.5:
+        if ((truth := tables.truth_values(table, name)) >= 0).all():
+            columns[name] = truth.astype(float)
+            continue
+        if tables.matching(table, name, r"^[-+−\d.,eE]*\d[.,]?$").mean() > 0.5:
             columns[name] = tables.numbers(table, name)
             continue
         level_of, levels = _labels(table, name)

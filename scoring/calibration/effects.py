@@ -8,10 +8,10 @@ import numpy as np
 from ninthcell.scoring.calibration import links
 from ninthcell.scoring.calibration.estimate import Estimate
 from ninthcell.scoring.calibration.marginals import COLUMNS, Draws, Normal, Transform
-from ninthcell.scoring.calibration.options import KINDS
 from ninthcell.scoring.calibration.sample import Sample
 from ninthcell.scoring.calibration.structure import Term
 from ninthcell.scoring.irt import Floats
+from ninthcell.scoring.parameters import PARAMETERS
 
 Row = dict[str, Any]
 FEATURE = "feature "
@@ -92,8 +92,8 @@ def _item_shares(
     estimate: Estimate, template: np.ndarray, kind: str, draws: Floats
 ) -> Iterator[tuple[tuple[str, str], Floats]]:
     structure = estimate.structure
-    items = np.flatnonzero(structure.free[KINDS.index(kind)])
-    design = structure.design[items * structure.kinds + KINDS.index(kind)]
+    items = np.flatnonzero(structure.free[PARAMETERS.index(kind)])
+    design = structure.design[items * structure.kinds + PARAMETERS.index(kind)]
     parts = {
         term.name: (design[:, term.at] @ draws[:, term.at].T).T
         for term in structure.terms

@@ -1,7 +1,8 @@
 """`calibrate`: from responses and options to a calibration."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+
+import pandas as pd
 
 from ninthcell.scoring.calibration import models, modes, quadrature, summary, vetting
 from ninthcell.scoring.calibration.estimate import Estimate
@@ -14,7 +15,7 @@ from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.keys import Key
 from ninthcell.scoring.parameters import read_parameters
 from ninthcell.scoring.progress import Progress, silent
-from ninthcell.scoring.responses import load_responses
+from ninthcell.scoring.responses import Responses, load_responses
 from ninthcell.scoring.rules import ExclusionRules
 from ninthcell.scoring.scores import PUBLISHED_RULES
 from ninthcell.scoring.tables import Source
@@ -27,7 +28,7 @@ _DEFAULT_SAMPLING = Sampling()
 
 
 def calibrate(
-    responses: Source | Trials,
+    responses: Source | Responses | Trials,
     *,
     model: str | None = None,
     method: str | None = None,
@@ -50,7 +51,7 @@ def calibrate(
     model: one of MODELS. The default is 2pl; 3pl with `guessing`; amis5 with `item_features`.
     method: one of METHODS. The default, laplace, pools items and is stable on small samples.
     priors: for mcmc, hierarchical (the default) or plain.
-    guessing: fixes γ for every item.
+    guessing: fixes γ for every item. Without `model`, the default is the γ that all anchors share.
     item_priors: (mean, SD) of the normal prior of log alpha, beta, logit gamma or logit psi.
     key: the right options, if `responses` holds the options chosen.
     exclusions: who is left out. The default is the published rules; None keeps everyone.
@@ -60,27 +61,39 @@ def calibrate(
     rt_covariates: adds the predictors that Zorowitz et al. derive from response times.
     groups: participant and group. Gives each group's mean and SD, and tests items for DIF.
     """
-    specification = Specification.of(
-        model, method, priors, guessing, item_priors, has_features=item_features is not None
-    )
     if not 0 <= seed < 2**32:
         raise InputError("The seed must be from 0 to 4,294,967,295.")
     parameters = None if anchors is None else read_parameters(anchors)
-    families: Mapping[str, str] = {}
-    if not isinstance(responses, Trials):
-        read = load_responses(responses, key, progress=progress)
-        responses, families = read.trials, read.families
+    if parameters is not None and model is None and guessing is None:
+        guessing = _shared_guessing(parameters)
+    specification = Specification.of(
+        model, method, priors, guessing, item_priors, has_features=item_features is not None
+    )
+    if not isinstance(responses, Trials | Responses):
+        responses = load_responses(responses, key, progress=progress)
     elif key is not None:
         raise InputError("These trials are already scored. Leave out the key.")
+    read = responses if isinstance(responses, Responses) else Responses(responses, "the trials")
     sample = prepare(
-        responses, exclusions, parameters, item_features, person_covariates, rt_covariates, groups
+        read.trials,
+        exclusions,
+        parameters,
+        item_features,
+        person_covariates,
+        rt_covariates,
+        groups,
+        read.families,
     )
-    if families and sample.families is None:
-        sample = replace(sample, families=tuple(families.get(i, i) for i in sample.item_ids))
     warnings = list(vetting.sample_warnings(sample))
     estimate = _estimate(sample, specification, sampling, seed, progress)
     chosen = method is None
     return summary.summarise(sample, specification, estimate, warnings, chosen, seed, progress)
+
+
+def _shared_guessing(anchors: pd.DataFrame) -> float | None:
+    """New items without the anchors' guessing would come out too easy and too flat."""
+    values = anchors["gamma"].unique()
+    return float(values[0]) if len(values) == 1 and values[0] else None
 
 
 def _estimate(

@@ -125,12 +125,16 @@ class Point:
 
     def by_response(self) -> Floats:
         """log P(response | the person's other responses), for each entry of `patterns.cells`."""
-        inverse = 1 / self.curves.cells
+        return -np.log(self.without_each_response(1.0))
+
+    def without_each_response(self, by_node: Floats | float) -> Floats:
+        """The posterior mean of `by_node` / P(response | θ), for each entry of `patterns.cells`."""
+        ratios = by_node / self.curves.cells
         parts = [
-            (inverse[block.cells] @ self.posterior[block.rows, :, None]).ravel()
+            (ratios[block.cells] @ self.posterior[block.rows, :, None]).ravel()
             for block in self.patterns.blocks(len(self.grid))
         ]
-        return -np.log(np.concatenate(parts))
+        return np.concatenate(parts)
 
 
 class Curves:

@@ -6,11 +6,12 @@ import numpy as np
 
 from ninthcell.scoring.calibration.covariates import Features
 from ninthcell.scoring.calibration.links import CAPPED_PROBIT, IDENTITY, LOG, LOGIT
-from ninthcell.scoring.calibration.options import KINDS, Specification
+from ninthcell.scoring.calibration.options import Specification
 from ninthcell.scoring.calibration.population import Population
 from ninthcell.scoring.calibration.sample import Sample
 from ninthcell.scoring.calibration.structure import Builder, Spread, Structure
 from ninthcell.scoring.irt import Floats, Ints
+from ninthcell.scoring.parameters import PARAMETERS
 
 ALPHA, BETA, GAMMA, PSI = range(4)
 FLAT = (0.0, np.inf)
@@ -92,15 +93,9 @@ class _ItemTerms:
                 self._explanatory(kind, depth, self.sample.features)
             return
         self._scale()
-        estimated = {
-            BETA: True,
-            ALPHA: specification.model != "1pl",
-            GAMMA: specification.guessing is None,
-            PSI: specification.model == "4pl",
-        }
         add = self._hierarchical if specification.priors == "hierarchical" else self._separate
-        for kind in filter(estimated.get, estimated):
-            add(kind)
+        for name in specification.estimated:
+            add(PARAMETERS.index(name))
 
     def _rows(self, kind: int) -> Ints:
         return self.items * len(self.builder.links) + kind
@@ -145,7 +140,7 @@ class _ItemTerms:
         return np.full(len(self.items), value if natural else linked)
 
     def _separate(self, kind: int) -> None:
-        method, name = self.specification.method, KINDS[kind]
+        method, name = self.specification.method, PARAMETERS[kind]
         prior, bounds = FLAT, ML_BOUNDS[kind]
         if kind == GAMMA and self.specification.model == "4pl":
             bounds = (0.0, _MOST_GUESSING_WITH_LAPSES)
@@ -159,7 +154,7 @@ class _ItemTerms:
         self.builder.add(name, "item", rows, self._each, start=start, prior=prior, bounds=bounds)
 
     def _hierarchical(self, kind: int) -> None:
-        name, rows, start = KINDS[kind], self._rows(kind), self._start(kind)
+        name, rows, start = PARAMETERS[kind], self._rows(kind), self._start(kind)
         prior = self.specification.item_priors.get(name, _HIERARCHICAL_MEAN[kind])
         self.builder.add(name, "mean", rows, self._all, start=start.mean(), prior=prior)
         term = self.builder.add(
@@ -172,7 +167,7 @@ class _ItemTerms:
     def _explanatory(self, kind: int, depth: int, features: Features) -> None:
         if not depth:
             return
-        name, rows = KINDS[kind], self._rows(kind)
+        name, rows = PARAMETERS[kind], self._rows(kind)
         self.builder.add(name, "intercept", rows, self._all, prior=(0, 1))
         names, table, _ = features.predictors
         for feature, values in zip(names, table[self.items].T, strict=True):

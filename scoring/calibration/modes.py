@@ -66,7 +66,7 @@ def approximate(structure: Structure, likelihood: Likelihood, pulse: Pulse) -> A
             break
         mode = optimiser.finish(checked if checked is state else optimiser.approach(checked))
         state = mode.state
-        if np.abs(state.point.items - checked.point.items).max() < _SAME_GRID:
+        if _shift(state, checked) < _SAME_GRID:
             break
     assert mode
     root, on_bound, singular = _covariance_root(mode)
@@ -74,6 +74,13 @@ def approximate(structure: Structure, likelihood: Likelihood, pulse: Pulse) -> A
     return Approximation(
         state, mode.converged, root, on_bound, singular, np.empty(0), nothing[:0], nothing
     )
+
+
+def _shift(state: State, earlier: State) -> float:
+    """The largest change in a parameter. The population's count more: they move everyone."""
+    items = np.abs(state.point.items - earlier.point.items).max()
+    population = np.abs(state.point.population_values - earlier.point.population_values)
+    return float(max(items, 50 * population.max(initial=0)))
 
 
 def _on_adequate_grid(state: State) -> State:

@@ -6,13 +6,13 @@ from math import isfinite
 from typing import Self
 
 from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.parameters import PARAMETERS
 
 LOGISTIC_MODELS = ("1pl", "2pl", "3pl", "4pl")
 EXPLANATORY_MODELS = ("amis1", "amis2", "amis3", "amis4", "amis5", "amis6")
 MODELS = LOGISTIC_MODELS + EXPLANATORY_MODELS
 METHODS = ("ml", "map", "laplace", "mcmc")
 PRIORS = ("hierarchical", "plain")
-KINDS = ("alpha", "beta", "gamma", "psi")
 
 METHOD_NAMES = {
     "ml": "marginal maximum likelihood",
@@ -84,13 +84,30 @@ class Specification:
             raise InputError(
                 "The explanatory models have their own priors and are fitted by laplace or mcmc."
             )
-        return cls(
+        chosen = cls(
             model,
             method,
             _priors(method, priors),
             _guessing(model, guessing),
             _item_priors(method, item_priors or {}),
         )
+        if idle := [kind for kind in chosen.item_priors if kind not in chosen.estimated]:
+            raise InputError(
+                f"This {model} model does not estimate each item's {idle[0]}, so that prior would "
+                "do nothing. Remove it, or choose a model that does."
+            )
+        return chosen
+
+    @property
+    def estimated(self) -> tuple[str, ...]:
+        """The parameters that each item of a logistic model has for itself."""
+        own = {
+            "beta": True,
+            "alpha": self.model != "1pl",
+            "gamma": self.guessing is None,
+            "psi": self.model == "4pl",
+        }
+        return tuple(filter(own.get, own))
 
     @property
     def explanatory(self) -> bool:
@@ -139,4 +156,4 @@ def _item_priors(
     for kind, (mean, sd) in priors.items():
         if not (isfinite(mean) and isfinite(sd) and sd > 0):
             raise InputError(f"The prior of {kind} needs a finite mean and an SD above 0.")
-    return {_choice("parameter", kind, KINDS): prior for kind, prior in priors.items()}
+    return {_choice("parameter", kind, PARAMETERS): prior for kind, prior in priors.items()}

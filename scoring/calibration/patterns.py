@@ -57,7 +57,7 @@ class Patterns:
         """Every person must have a response."""
         n_cells = 2 * n_items
         ordered = 2 * item + correct
-        keys = person * n_cells + ordered
+        keys = person * np.intp(n_cells) + ordered
         if (keys[1:] < keys[:-1]).any():
             ordered = np.sort(keys) % n_cells
         lengths = np.bincount(person, minlength=len(stratum))

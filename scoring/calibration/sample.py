@@ -1,5 +1,6 @@
 """The data that a model is fitted to: who and what is kept, and what is known about them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,15 +8,14 @@ import pandas as pd
 
 from ninthcell.scoring.calibration import covariates
 from ninthcell.scoring.calibration.covariates import Features, Predictors
-from ninthcell.scoring.calibration.options import KINDS
 from ninthcell.scoring.calibration.patterns import Patterns
 from ninthcell.scoring.calibration.population import Population
-from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.errors import InputError, listing
 from ninthcell.scoring.irt import Bools, Floats, Ints
-from ninthcell.scoring.parameters import ERRORS
+from ninthcell.scoring.parameters import ERRORS, PARAMETERS
 from ninthcell.scoring.rules import ExclusionRules
 from ninthcell.scoring.screening import screen
-from ninthcell.scoring.tables import Source, listing
+from ninthcell.scoring.tables import Source
 from ninthcell.scoring.trials import Trials
 
 FEWEST_PEOPLE, FEWEST_ITEMS = 10, 3
@@ -59,8 +59,9 @@ def prepare(
     person_covariates: Source | None = None,
     rt_covariates: bool = False,
     groups: Source | None = None,
+    named_families: Mapping[str, str] | None = None,
 ) -> Sample:
-    """`parameters` holds the anchors, as `read_parameters` gives them."""
+    """`parameters` holds the anchors. `named_families` are those that the responses name."""
     reasons: list[tuple[str, ...]] = [()] * len(everything.people)
     if exclusions is not None:
         reasons = screen(everything, exclusions)
@@ -69,7 +70,8 @@ def prepare(
     trials = _restrict(everything, kept)
     _refuse_too_little(trials, int(excluded.sum()))
 
-    anchors, families = _anchors(parameters, trials.item_ids)
+    anchors = _anchors(parameters, trials.item_ids)
+    families = _families(parameters, named_families or {}, trials.item_ids)
     features = None
     if item_features is not None:
         features = covariates.read_features(item_features, trials, rt=rt_covariates)
@@ -138,20 +140,25 @@ def _refuse_too_little(trials: Trials, n_excluded: int) -> None:
         )
 
 
-def _anchors(
-    parameters: pd.DataFrame | None, item_ids: tuple[str, ...]
-) -> tuple[Floats, tuple[str, ...] | None]:
+def _anchors(parameters: pd.DataFrame | None, item_ids: tuple[str, ...]) -> Floats:
     if parameters is None:
-        return np.full((4, len(item_ids)), np.nan), None
+        return np.full((4, len(item_ids)), np.nan)
     known = parameters.set_index("item_id").reindex(item_ids)
-    anchors = known[list(KINDS)].to_numpy(float).T.copy()
-    anchors[:, (known.filter(ERRORS) > 0).any(axis=1).to_numpy()] = np.nan
-    if np.count_nonzero(np.abs(anchors[0]) > 0) < 2:
+    anchors = known[list(PARAMETERS)].to_numpy(float).T.copy()
+    # No slope is how ML marks an item that it could not estimate.
+    anchors[:, (known.filter(ERRORS) > 0).any(axis=1).to_numpy() | (anchors[0] == 0)] = np.nan
+    if np.count_nonzero(~np.isnan(anchors[0])) < 2:
         raise InputError(
             "Anchoring needs responses to at least two calibrated items. The anchors are "
             f"{listing(parameters['item_id'], 4)}; the responses are to {listing(item_ids, 4)}. "
             "Provisional items do not count."
         )
-    if "family" not in known:
-        return anchors, None
-    return anchors, tuple(known["family"].where(known["family"].notna(), known.index))
+    return anchors
+
+
+def _families(
+    parameters: pd.DataFrame | None, named: Mapping[str, str], item_ids: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    if parameters is not None and "family" in parameters:
+        named = {**named, **dict(zip(parameters["item_id"], parameters["family"], strict=True))}
+    return tuple(named.get(item_id, item_id) for item_id in item_ids) if named else None

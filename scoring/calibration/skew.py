@@ -2,7 +2,7 @@
 
 With few responses to an item the posterior is skewed, and its mode understates every effect and
 spread. At the mean, it is the gradient's average over the posterior that vanishes. At the mode that
-average is half the gradient of tr(C·H), where C is the covariance and H the Hessian. For one person,
+average is half the gradient of tr(C·H), for the covariance C and the Hessian H. For one person,
 with f the log density of their responses and θ, s its centred score, and E the mean over θ,
 
     ∇ tr(C·H) = E[∇ tr(C·f″) + 2·f″·C·s + (tr(C·f″) + sᵀ·C·s)·s]

@@ -11,13 +11,14 @@ import pandas as pd
 
 from ninthcell import __version__
 from ninthcell.scoring import tables
-from ninthcell.scoring.calibration.options import KINDS
 from ninthcell.scoring.calibration.posterior import Posterior
 from ninthcell.scoring.calibration.result import Calibration
 from ninthcell.scoring.checks.response_times import response_time_model
 from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.parameters import PARAMETERS
 from ninthcell.scoring.progress import Progress
-from ninthcell.scoring.reports.page import Section, render_page, render_sections
+from ninthcell.scoring.reports.calibration import response_time_section
+from ninthcell.scoring.reports.page import render_page, render_sections
 from ninthcell.scoring.writing import write_csv
 
 FILES = ("items.csv", "persons.csv", "fit.json", "report.html", "posterior.npz")
@@ -72,8 +73,7 @@ def save(
         progress("Modelling response times", 0, 1)
         times = response_time_model(calibration.sample.trials, exclusions=None)
         fit["response_times"] = times.to_dict("records")
-        text = "log RT ~ accuracy × rest score × difficulty, with an intercept for each person."
-        sections.append(Section("Response times", text, [times]))
+        sections.append(response_time_section(times))
     title = "Calibration" if calibration.converged else "NOT CONVERGED: calibration"
     report = render_page(title, render_sections(sections, calibration.warnings))
     names = {"people": calibration.sample.trials.people, "items": calibration.sample.item_ids}
@@ -96,6 +96,6 @@ def save(
 
 def _read_items(path: Path) -> pd.DataFrame:
     table = tables.read_table(path, expect=["item_id"])
-    numeric = [column for column in table.columns if column.split("_")[0] in KINDS]
+    numeric = [column for column in table.columns if column.split("_")[0] in PARAMETERS]
     columns = {column: tables.numbers(table, column, blank=True) for column in numeric}
     return pd.DataFrame(columns, index=pd.Index(tables.texts(table, "item_id"), name="item_id"))

@@ -6,22 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ninthcell.scoring.calibration import effects, functioning, vetting
+from ninthcell.scoring.calibration import effects, functioning
 from ninthcell.scoring.calibration.estimate import Estimate
 from ninthcell.scoring.calibration.marginals import COLUMNS
-from ninthcell.scoring.calibration.options import KINDS, Specification
+from ninthcell.scoring.calibration.notes import Notes, item_notes, note_warnings
+from ninthcell.scoring.calibration.options import Specification
 from ninthcell.scoring.calibration.result import Calibration
 from ninthcell.scoring.calibration.sample import Sample
+from ninthcell.scoring.errors import listing
+from ninthcell.scoring.parameters import PARAMETERS
 from ninthcell.scoring.progress import Progress
 from ninthcell.scoring.screening import names_marked
-from ninthcell.scoring.tables import listing
 
 _NEAR_CAP = 0.95
 _ROUGH_ASYMPTOTES = (
     "With so few responses to each item, the Laplace approximation understates guessing and its "
     "uncertainty. Fix guessing at 1 / the number of options, or use mcmc."
 )
-_ERROR_COLUMNS = [f"{kind}_{column}" for kind in KINDS for column in COLUMNS[1:]]
+_ERROR_COLUMNS = [f"{kind}_{column}" for kind in PARAMETERS for column in COLUMNS[1:]]
 
 
 def summarise(
@@ -34,13 +36,7 @@ def summarise(
     progress: Progress,
 ) -> Calibration:
     table = estimate.items()
-    alpha, _, gamma, psi = table[:, 0]
-    notes = vetting.item_notes(sample)
-    notes |= {
-        "negative slope": (alpha * (1 - gamma - psi) < 0) & ~notes["reversed"],
-        "boundary": estimate.items_marked(estimate.on_bound),
-        "singular": estimate.items_marked(estimate.singular),
-    }
+    notes = item_notes(sample, estimate, table[:, 0])
     converged = not estimate.problems
     description = f"{specification}."
     if method_was_chosen and specification.method == "laplace":
@@ -49,7 +45,7 @@ def summarise(
     held = any(s.held and s.term.kind in ("gamma", "psi") for s in estimate.structure.spreads)
     warnings = (
         *_not_converged(specification, estimate),
-        *vetting.note_warnings(notes, sample.item_ids),
+        *note_warnings(notes, sample.item_ids),
         *sample_warnings,
         *_finding_warnings(findings, sample),
         *([_ROUGH_ASYMPTOTES] if specification.method == "laplace" and held else []),
@@ -80,7 +76,7 @@ def summarise(
     return Calibration(items, fit, converged, warnings, sample, estimate.posterior)
 
 
-def _criteria(sample: Sample, estimate: Estimate, notes: vetting.Notes) -> dict[str, Any]:
+def _criteria(sample: Sample, estimate: Estimate, notes: Notes) -> dict[str, Any]:
     # An item with one outcome has its β at infinity, which is an estimate all the same.
     n = len(estimate.structure.start) + int((notes["all right"] | notes["all wrong"]).sum())
     deviance = -2 * estimate.log_likelihood
@@ -137,14 +133,12 @@ def _finding_warnings(findings: dict[str, Any], sample: Sample) -> Iterator[str]
                 )
 
 
-def _item_frame(
-    sample: Sample, table: np.ndarray, notes: vetting.Notes, converged: bool
-) -> pd.DataFrame:
+def _item_frame(sample: Sample, table: np.ndarray, notes: Notes, converged: bool) -> pd.DataFrame:
     wrong, right = sample.patterns.counts.T
     used = {note: marked for note, marked in notes.items() if marked.any()}
     columns = {
         "item_id": sample.item_ids,
-        **dict(zip(KINDS, table[:, 0], strict=True)),
+        **dict(zip(PARAMETERS, table[:, 0], strict=True)),
         **dict(zip(_ERROR_COLUMNS, table[:, 1:].reshape(len(_ERROR_COLUMNS), -1), strict=True)),
         **({"family": sample.families} if sample.families else {}),
         "n": (wrong + right).astype(int),

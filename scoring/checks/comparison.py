@@ -31,7 +31,7 @@ def compare(calibrations: Sources, *, progress: Progress = silent) -> pd.DataFra
 
 
 def load(calibrations: Sources) -> dict[str, Fitted]:
-    if isinstance(calibrations, str) or not calibrations:
+    if isinstance(calibrations, Source) or not calibrations:
         raise InputError("Give a list of calibrations, or of their folders, to compare.")
     if isinstance(calibrations, Mapping):
         return {name: Fitted.of(source) for name, source in calibrations.items()}

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ninthcell.scoring.calibration import calibrate
-from ninthcell.scoring.calibration.options import KINDS
-from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.irt import Floats, Ints, Items, logistic
-from ninthcell.scoring.parameters import read_parameters, to_items
+from ninthcell.scoring.errors import InputError, listing
+from ninthcell.scoring.irt import Floats, Ints, Items
+from ninthcell.scoring.parameters import PARAMETERS, read_parameters, to_items
 from ninthcell.scoring.progress import Progress, silent
-from ninthcell.scoring.tables import Source, listing
+from ninthcell.scoring.tables import Source
 from ninthcell.scoring.trials import Trials
 
 MOST_RESPONSES = 5_000_000
@@ -65,7 +64,7 @@ def recover(
             options["person_covariates"] = pd.DataFrame({"id": trials.people, "x": covariate})
         fit = calibrate(trials, seed=int(rng.integers(2**31)), progress=report, **options)
         found = fit.items.set_index("item_id").reindex(items.ids)
-        pairs = {kind: (getattr(true, kind), found.filter(regex=f"^{kind}")) for kind in KINDS}
+        pairs = {kind: (getattr(true, kind), found.filter(regex=f"^{kind}")) for kind in PARAMETERS}
         pairs["theta"] = (theta, fit.score_people(report)[["theta", "se", "lower", "upper"]])
         results += [
             {"parameter": kind, **_accuracy(truth, frame.to_numpy()), "converged": fit.converged}
@@ -78,8 +77,7 @@ def recover(
 def simulate_trials(items: Items, theta: Floats, shown: Ints, rng: np.random.Generator) -> Trials:
     """Responses of people with these θ to the items in their row of `shown`."""
     person, item = np.repeat(np.arange(len(theta)), shown.shape[1]), shown.ravel()
-    known = logistic(items.alpha[item] * theta[person] - items.beta[item])
-    right = rng.random(len(item)) < items.gamma[item] + (1 - items.gamma - items.psi)[item] * known
+    right = rng.random(len(item)) < items.curves_at(item, theta[person])[0]
     never, people = np.zeros(len(item), bool), tuple(str(n + 1) for n in range(len(theta)))
     rt = np.full(len(item), np.nan)
     return Trials(people, items.ids, person, item, right, never, never, never, rt)

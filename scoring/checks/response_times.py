@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from ninthcell.scoring.calibration.covariates import means, with_times
 from ninthcell.scoring.calibration.sample import prepare
+from ninthcell.scoring.calibration.times import means, with_times
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.responses import read_responses
 from ninthcell.scoring.rules import ExclusionRules

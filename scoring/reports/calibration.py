@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ninthcell.scoring.calibration import functioning
-from ninthcell.scoring.calibration.options import KINDS
 from ninthcell.scoring.calibration.result import Calibration
-from ninthcell.scoring.parameters import to_items
+from ninthcell.scoring.parameters import PARAMETERS, to_items
 from ninthcell.scoring.progress import Progress
 from ninthcell.scoring.reports import calibration_figures as figures
 from ninthcell.scoring.reports.page import Section
@@ -69,6 +68,12 @@ def sections(calibration: Calibration, progress: Progress) -> list[Section]:
     ]
 
 
+def response_time_section(model: pd.DataFrame) -> Section:
+    """`model` is what `response_time_model` gives."""
+    text = "log RT ~ accuracy × rest score × difficulty, with an intercept for each person."
+    return Section("Response times", text, [model])
+
+
 def comparison_sections(table: pd.DataFrame, items: Mapping[str, pd.DataFrame]) -> list[Section]:
     """`table` is what `compare` gives, and `items` each calibration's items."""
     parts = {
@@ -98,7 +103,7 @@ def _facts(fit: dict[str, Any], names: dict[str, str]) -> pd.DataFrame:
 
 def _item_table(items: pd.DataFrame) -> pd.DataFrame:
     table = items.filter(["item_id", "family", "n", "accuracy"]).rename(columns={"item_id": "item"})
-    for kind in KINDS:
+    for kind in PARAMETERS:
         if items[kind].any():
             table[figures.SYMBOLS[kind]] = [
                 f"{value:.2f}" if np.isnan(low) else f"{value:.2f} [{low:.2f}, {high:.2f}]"
@@ -155,7 +160,8 @@ def _fit(calibration: Calibration, persons: pd.DataFrame, progress: Progress) ->
     yield Section(
         "Fit",
         f"From {summary['replications']:,} simulated data sets. A ppp below {_MISFIT} is misfit. "
-        "An item misfits if its gap, simulated less observed log-likelihood, lies above 0.",
+        "An item misfits if its gap, simulated less observed log-likelihood, lies above 0. "
+        "The score distribution says nothing of an adaptive test, whose items follow its answers.",
         [overall],
         [
             figures.scores(checks.scores),

@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ninthcell.scoring.calibration.likelihood import Curves, Point
-from ninthcell.scoring.calibration.options import KINDS
 from ninthcell.scoring.irt import Floats, Items
+from ninthcell.scoring.parameters import PARAMETERS
 from ninthcell.scoring.reports.figures import PALETTE, Figure, Trace, figure, label
 
-SYMBOLS = dict(zip(KINDS, "αβγψ", strict=True))
+SYMBOLS = dict(zip(PARAMETERS, "αβγψ", strict=True))
 
-_TITLES = dict(zip(KINDS, ("α, slope", "β, difficulty", "γ, guessing", "ψ, lapse"), strict=True))
+_TITLES = dict(
+    zip(PARAMETERS, ("α, slope", "β, difficulty", "γ, guessing", "ψ, lapse"), strict=True)
+)
 _THETA = np.linspace(-3.5, 3.5, 36)
 _BANDS = 8
 _NAMED_TICKS = 30
@@ -23,7 +25,7 @@ def intervals(tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
     """A figure for each estimated parameter, with the calibrations side by side."""
     ids = next(iter(tables.values()))["item_id"].tolist()
     charts = []
-    for kind in KINDS:
+    for kind in PARAMETERS:
         traces = []
         for n, (name, table) in enumerate(tables.items()):
             rows = table.set_index("item_id").loc[ids]

@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
+from ninthcell.cli.outputs import refuse_overwriting
 from ninthcell.cli.progress import progress_bar
 from ninthcell.scoring.calibration import METHODS, MODELS, PRIORS, Sampling, calibrate
-from ninthcell.scoring.calibration.covariates import with_times
 from ninthcell.scoring.calibration.storage import FILES
-from ninthcell.scoring.responses import read_responses
+from ninthcell.scoring.calibration.times import with_times
+from ninthcell.scoring.responses import load_responses
 from ninthcell.scoring.scores import PUBLISHED_RULES
 
 NOT_CONVERGED = 3
@@ -78,14 +79,13 @@ def command(
     settings = ("draws", "warmup", "chains", "cores", "target_accept")
     sampling = Sampling(**{name: options.pop(name) for name in settings})
     inputs = [responses, *(value for value in options.values() if isinstance(value, Path))]
-    if overwritten := {path.resolve() for path in inputs} & {(out / n).resolve() for n in FILES}:
-        raise click.BadParameter(f"it would overwrite {overwritten.pop()}.", param_hint="--out")
+    refuse_overwriting([out / name for name in FILES], [*inputs, Path(key) if key else None])
     with progress_bar() as progress:
-        trials = read_responses(responses, key, progress=progress)
+        read = load_responses(responses, key, progress=progress)
         if response_times:
-            with_times(trials)  # Refuses a file without times before the fit, not after it.
+            with_times(read.trials)  # Refuses a file without times before the fit, not after it.
         calibration = calibrate(
-            trials,
+            read,
             item_priors={kind: (mean, sd) for kind, mean, sd in item_priors},
             exclusions=None if keep_all else PUBLISHED_RULES,
             sampling=sampling,

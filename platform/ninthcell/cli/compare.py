@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from ninthcell.cli.outputs import refuse_overwriting
 from ninthcell.cli.progress import progress_bar
 from ninthcell.scoring.checks.comparison import compare_fitted, load
 from ninthcell.scoring.errors import InputError
@@ -29,8 +30,9 @@ def command(folders: tuple[Path, ...], report: Path | None) -> None:
     """
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("its name must end in .html.", param_hint="--report")
-    fits = load(folders)
+    refuse_overwriting([report] if report else [], [folder / "report.html" for folder in folders])
     with progress_bar() as progress:
+        fits = load(folders)
         table = compare_fitted(fits, progress)
     warnings = table.attrs["warnings"]
     for warning in warnings:

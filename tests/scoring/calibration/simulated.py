@@ -56,3 +56,24 @@ def effect(calibration, parameter, name):
     rows = calibration.fit["effects"] + calibration.fit["variance_explained"]
     (row,) = (r for r in rows if (r["parameter"], r["effect"]) == (parameter, name))
     return row
+
+
+def adaptive(items, people, length, seed=0):
+    """Long responses, each to the most informative item that is left."""
+    rng, grid = np.random.default_rng(seed), np.linspace(-4, 4, 33)
+    alpha, beta, gamma = items[["alpha", "beta", "gamma"]].to_numpy().T[:, :, None]
+    known = expit(alpha * grid - beta)
+    curves = gamma + (1 - gamma) * known
+    information = (alpha * known) ** 2 * (1 - curves) / curves
+    theta, belief = rng.normal(size=(people, 1)), np.tile(np.exp(-(grid**2) / 2), (people, 1))
+    left, trials = np.ones((people, len(items))), []
+    for _ in range(length):
+        item = (belief @ information.T * left).argmax(axis=1)
+        p = gamma[item] + (1 - gamma[item]) * expit(alpha[item] * theta - beta[item])
+        right = rng.random(p.shape) < p
+        belief *= np.where(right, curves[item], 1 - curves[item])
+        left[np.arange(people), item] = 0
+        trials.append(
+            person_table(people, item_id=items["item_id"].to_numpy()[item], correct=right[:, 0])
+        )
+    return pd.concat(trials)

@@ -6,7 +6,7 @@ import pytest
 
 from ninthcell.scoring import InputError, calibrate, score
 from ninthcell.scoring.calibration import Sampling
-from tests.scoring.calibration.simulated import answer, bank, person_table, study
+from tests.scoring.calibration.simulated import adaptive, answer, bank, person_table, study
 from tests.shared import shared
 
 METHODS = ["ml", "map", "laplace"]
@@ -99,6 +99,15 @@ def test_random_responses_are_pointed_out():
     assert "hardly correlate" in calibrate(study().responses.assign(correct=noise)).warnings[0]
 
 
+def test_an_adaptive_test_is_neither_noise_nor_a_reversed_key():
+    items = bank(150, guessing=0.25).assign(beta=np.linspace(-3, 3, 150))
+    responses = adaptive(items, 3000, 18)
+    assert set(calibrate(responses, anchors=items).items["note"]) == {""}
+    common = responses["item_id"].value_counts().index[3]
+    responses["correct"] ^= responses["item_id"] == common
+    assert row_of(calibrate(responses, anchors=items), common)["note"] == "reversed"
+
+
 def test_little_data_is_pointed_out():
     warnings = " ".join(calibrate(study(20, 6).responses).warnings)
     assert "fewer than 30 responses to 6 items" in warnings
@@ -155,6 +164,7 @@ FEATURES = bank(10)[["item_id"]].assign(size=np.arange(10))
         ({"method": "ml", "priors": "plain"}, "cannot use plain priors"),
         ({"method": "ml", "item_priors": {"beta": (0, 1)}}, "uses no priors"),
         ({"item_priors": {"beta": (0, 0)}}, "SD above 0"),
+        ({"item_priors": {"gamma": (-1, 1)}}, "does not estimate each item's gamma"),
         ({"model": "amis3"}, "needs a table of item features"),
         ({"model": "2pl", "item_features": FEATURES}, "does not use item features"),
         ({"method": "ml", "item_features": FEATURES}, "laplace or mcmc"),
@@ -179,6 +189,21 @@ def test_a_label_spelt_in_two_ways_is_one_label():
     assert calibrate(study().responses, person_covariates=table).sample.covariates.names == (
         "site=North",
     )
+
+
+@pytest.mark.parametrize("spelling", [["TRUE", "FALSE"], ["yes", "no"], [True, False]])
+def test_a_boolean_covariate_has_the_sign_of_ones_and_zeros(spelling):
+    numbers, words = (
+        calibrate(study().responses, person_covariates=person_table(400, x=values * 200))
+        for values in ([1, 0], spelling)
+    )
+    assert words.fit["effects"] == numbers.fit["effects"]
+
+
+def test_a_second_id_is_no_covariate():
+    table = person_table(400, id=range(400), age=np.arange(400) % 7)
+    table = table.rename(columns={"participant": "prolific_pid"})
+    assert calibrate(study().responses, person_covariates=table).sample.covariates.names == ("age",)
 
 
 def test_one_chain_is_refused():

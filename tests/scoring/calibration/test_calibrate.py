@@ -1,6 +1,7 @@
 """Estimates against simulated truth, and the choices that `calibrate` offers."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,41 @@ def test_anchors_put_new_items_on_their_scale(method):
     assert fit.items["beta"][:8].to_numpy() == pytest.approx(items["beta"][:8], abs=1e-12)
     assert np.abs(z_scores(fit, items[8:], "beta")).max() < 3.2
     assert not any(row["flagged"] for row in fit.fit["drift"])
+
+
+def test_new_items_take_the_guessing_that_the_anchors_share():
+    data = study(3000, 16, guessing=0.25)
+    fit = calibrate(data.responses, anchors=data.items[:8])
+    assert (fit.items["gamma"] == 0.25).all()
+    assert np.abs(z_scores(fit, data.items[8:], "beta")).max() < 3.2
+    assert (
+        not calibrate(data.responses, model="2pl", anchors=data.items[:8]).items["gamma"][8:].any()
+    )
+
+
+def test_an_item_that_ml_could_not_estimate_is_no_anchor():
+    data = study()
+    first = data.responses.assign(correct=lambda r: r["correct"] | (r["item_id"] == "i2"))
+    fit = calibrate(data.responses, anchors=calibrate(first, method="ml").items)
+    assert fit.items.query("anchored == 0")["item_id"].tolist() == ["i2"]
+    assert abs(z_scores(fit, data.items[2:3], "beta")) < 3
+
+
+def test_new_items_beside_anchors_keep_their_templates():
+    data = study()
+    responses = data.responses.assign(template="new")
+    fit = calibrate(responses, anchors=data.items[:6].assign(family="old"))
+    assert fit.items["family"].tolist() == ["old"] * 6 + ["new"] * 4
+
+
+def test_the_grid_follows_a_population_far_from_the_anchors():
+    items = bank(20).assign(beta=np.linspace(-10, 10, 20))
+    responses = answer(items, np.random.default_rng(0).normal(0, 4, 1000))
+    point = calibrate(responses, anchors=items, method="ml").posterior.mean()
+    fine = replace(point.likelihood, grid=np.linspace(-30, 30, 1500))
+    assert point.value == pytest.approx(
+        fine.at(point.items, point.population_values).value, abs=0.02
+    )
 
 
 def test_a_drifted_anchor_is_named():

@@ -65,11 +65,27 @@ def test_users_text_stays_text(tmp_path):
     assert run("compare", tmp_path).exit_code == 0
 
 
-def test_an_input_is_never_overwritten(responses, tmp_path):
+@pytest.mark.parametrize("option", ["--anchors", "--key"])
+def test_an_input_is_never_overwritten(responses, tmp_path, option):
     study(300, 8).items.to_csv(tmp_path / "items.csv", index=False)
-    result = run("calibrate", responses, "--anchors", tmp_path / "items.csv", "--out", tmp_path)
+    result = run("calibrate", responses, option, tmp_path / "items.csv", "--out", tmp_path)
     assert result.exit_code == 2
     assert "would overwrite" in result.stderr
+
+
+def test_compare_keeps_a_calibrations_own_report(responses, tmp_path):
+    run("calibrate", responses, "--out", tmp_path)
+    assert (
+        "would overwrite" in run("compare", tmp_path, "--report", tmp_path / "report.html").stderr
+    )
+
+
+def test_templates_reach_the_items_file(tmp_path):
+    responses = study(100, 6).responses
+    responses["template"] = responses["item_id"].isin(["i0", "i1"]).map({True: "a", False: "b"})
+    responses.to_csv(tmp_path / "r.csv", index=False)
+    run("calibrate", tmp_path / "r.csv", "--out", tmp_path)
+    assert "".join(read_parameters(tmp_path / "items.csv")["family"]) == "aabbbb"
 
 
 def test_compare_refuses_what_is_not_a_calibration(tmp_path):
