@@ -30,7 +30,11 @@ class Decks:
         opener = steps_from_home == 0
         self._factors = np.where(np.vstack([member, opener]), 1, _OUTSIDE).astype(np.float32)
 
-    def factors(self, deck: Ints, rng: np.random.Generator) -> NDArray[np.float32]:
-        """What to multiply each sitting's gains by, so that the items of its deck come first."""
+    def hands(self, deck: Ints, rng: np.random.Generator) -> Ints:
+        """What each sitting chooses from: its deck or, until it has one, the openers of any."""
         opening = DECKS + (rng.random(len(deck)) * DECKS).astype(np.intp)
-        return self._factors[np.where(deck == UNDEALT, opening, deck)]
+        return np.where(deck == UNDEALT, opening, deck)
+
+    def factors(self, hands: Ints, items: Ints | slice) -> NDArray[np.float32]:
+        """What to multiply each sitting's gains by, so that the items of its hand come first."""
+        return self._factors[:, items][hands]

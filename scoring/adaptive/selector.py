@@ -6,30 +6,38 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ninthcell.scoring.adaptive.criteria import (
+    INFORMATION_THETA,
+    PRIOR,
+    THETA,
+    Candidates,
+    Gains,
+    Information,
+    Posteriors,
+    Variance,
+)
 from ninthcell.scoring.adaptive.exposure import UNDEALT, Decks
 from ninthcell.scoring.adaptive.rules import AdaptiveRules
 from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.irt import Bools, Floats, Ints, normal_grid
+from ninthcell.scoring.irt import Bools, Floats, Ints
 from ninthcell.scoring.item_times import NO_TIMES, expected_seconds
 from ninthcell.scoring.parameters import to_items
 from ninthcell.scoring.planning import checked, with_families
 
-Gains = NDArray[np.float32]
-"""A row a person and a column an item. Single precision ranks as well, in half the time."""
-
 WRONG, RIGHT, FAULT = range(3)
 STOP = -1
 
-# Steps of 0.15 integrate a posterior with SD 0.12 to five decimals.
-THETA, _PRIOR = normal_grid(81, 6.0)
-_LOG_PRIOR = np.log(_PRIOR)
-_INFORMATION_THETA = np.linspace(-6.0, 6.0, 241)
+_LOG_PRIOR = np.log(PRIOR)
 _POWERS = np.stack([THETA, THETA**2], axis=1)
 # Generated items share predicted parameters. Without ties, row order would decide among them.
 _TIE = np.float32(1 - 1e-5)
 _CLOSED = np.float32(-1)
+_ALL = slice(None)
+# A group's gains, one for each person and candidate, should stay in the processor's cache.
+_GROUP_CELLS = 150_000
+_FEWEST_IN_GROUP = 256
+_ROUNDING = 1.001
 
 
 @dataclass(eq=False)
@@ -50,14 +58,13 @@ class Sittings:
     def take(self, rows: Bools) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
-    def posterior(self) -> tuple[Floats, Floats, Floats]:
-        """Weights on `THETA`, and their mean (the EAP) and SD."""
+    def posteriors(self) -> Posteriors:
         shifted = self.log_posterior - self.log_posterior.max(axis=1, keepdims=True)
         # The floor keeps weights clear of denormal numbers, which are a hundred times slower.
         weights = np.exp(np.maximum(shifted, -40.0))
         weights /= weights.sum(axis=1, keepdims=True)
         mean, square = (weights @ _POWERS).T
-        return weights, mean, np.sqrt(np.abs(square - mean * mean))
+        return Posteriors(weights, mean, np.sqrt(np.abs(square - mean * mean)))
 
 
 class Selector:
@@ -65,8 +72,6 @@ class Selector:
 
     `parameters` has the columns of `read_parameters`, and optionally `seconds`.
     Rows whose `alpha` is NaN are the new items. Items are named by row position throughout.
-
-    Least expected posterior variance is van der Linden's (1998) criterion.
     """
 
     def __init__(self, parameters: pd.DataFrame, rules: AdaptiveRules) -> None:
@@ -86,15 +91,16 @@ class Selector:
         self._tally[:FAULT, known, 0] = self._tally[FAULT, known, 1] = 1
         self._tally[:, self.is_new, 2] = 1
 
+        self._criterion: Information | Variance
         if rules.criterion == "information":
-            self._curves = np.zeros((len(_INFORMATION_THETA), len(parameters)), np.float32)
-            self._curves[:, known] = items.information(_INFORMATION_THETA).T
+            information = np.zeros((len(parameters), len(INFORMATION_THETA)))
+            information[known] = items.information(INFORMATION_THETA)
+            self._criterion = Information(information)
         else:
-            probability = np.exp(self._log_likelihood[RIGHT].T).clip(1e-5, 1 - 1e-5)
-            self._curves = np.ascontiguousarray(probability, np.float32)
-        if rules.criterion == "variance-per-second":
-            self._seconds = _seconds_to_divide_by(parameters, known)
-        opening_gains = self._gains(*self.start(1).posterior()[:2])[0]
+            per_second = rules.criterion == "variance-per-second"
+            cost = _seconds_to_divide_by(parameters, known) if per_second else None
+            self._criterion = Variance(np.exp(self._log_likelihood[RIGHT]), cost)
+        opening_gains = self._criterion.gains(self.start(1).posteriors(), _ALL)[0]
         self._decks = Decks(np.where(known, opening_gains, _CLOSED), rules.max_exposure)
 
     def next_item(
@@ -140,39 +146,56 @@ class Selector:
 
     def choose(self, sittings: Sittings, rng: np.random.Generator) -> Ints:
         """Each sitting's next row, or `STOP`."""
-        weights, mean, sd = sittings.posterior()
-        closed = sittings.met.take(self._family, axis=1)
-        gains = self._gains(weights, mean)
-        if self.rules.exposure_control:
-            gains *= self._decks.factors(sittings.deck, rng)
-        np.putmask(gains, closed | self.is_new, _CLOSED)
-        least = np.maximum(gains.max(axis=1, keepdims=True), 0) * _TIE
-        rows = _draw(gains >= least, rng)
-        rows[self._finished(sittings, sd)] = STOP
+        posteriors, people = sittings.posteriors(), len(sittings)
+        hands = self._decks.hands(sittings.deck, rng) if self.rules.exposure_control else None
+        luck = rng.random(people)
+        if people * len(self._family) <= _GROUP_CELLS:
+            rows = _best(self._gains(posteriors, sittings.met, hands, _ALL), luck)
+        else:
+            rows = self._best_by_group(sittings, posteriors, hands, luck)
+        rows[self._finished(sittings, posteriors.sd)] = STOP
         if self.rules.new_items:
-            new_rows = _draw(self.is_new & ~closed, rng)
-            turn = self._new_items_turn(sittings, rows == STOP, rng) & (new_rows != STOP)
-            rows[turn] = new_rows[turn]
+            new = np.flatnonzero(self.is_new)
+            drawn = _draw(~sittings.met.take(self._family[new], axis=1), rng.random(people))
+            turn = self._new_items_turn(sittings, rows == STOP, rng) & (drawn != STOP)
+            rows[turn] = new[drawn[turn]]
         return rows
 
-    def _gains(self, weights: Floats, mean: Floats) -> Gains:
-        gains: Gains
-        if self.rules.criterion == "information":
-            place = np.interp(mean, _INFORMATION_THETA[:-1], np.arange(len(self._curves) - 1))
-            below = place.astype(np.intp)
-            share = (place - below).astype(np.float32)[:, None]
-            gains = self._curves[below] * (1 - share) + self._curves[below + 1] * share
-            return gains
-        # An answer X lowers the variance by Cov(θ, X)² / Var(X) on average, so that no posterior
-        # need be formed for any candidate.
-        right = weights.astype(np.float32) @ self._curves
-        gains = (weights * (THETA - mean[:, None])).astype(np.float32) @ self._curves
-        gains *= gains
-        right *= 1 - right
-        gains /= right
-        if self.rules.criterion == "variance-per-second":
-            gains /= self._seconds
+    def _best_by_group(
+        self, sittings: Sittings, posteriors: Posteriors, hands: Ints | None, luck: Floats
+    ) -> Ints:
+        """The same choices, made for people of like ability together."""
+        rows, bank = np.empty(len(sittings), np.intp), np.arange(len(self._family))
+        size = max(_GROUP_CELLS // len(bank), _FEWEST_IN_GROUP)
+        for group in np.array_split(np.argsort(posteriors.mean), -(-len(rows) // size)):
+            alike = Posteriors(*(part[group] for part in posteriors))
+            situation = alike, sittings.met[group], None if hands is None else hands[group]
+            items: Candidates = _ALL
+            if size == _FEWEST_IN_GROUP:
+                items = self._shortlist(*situation, given=int(sittings.tally[group].max()))
+            best = _best(self._gains(*situation, items), luck[group])
+            rows[group] = np.where(best == STOP, STOP, bank[items][best])
+        return rows
+
+    def _gains(
+        self, posteriors: Posteriors, met: Bools, hands: Ints | None, items: Candidates
+    ) -> Gains:
+        gains = self._criterion.gains(posteriors, items)
+        if hands is not None:
+            gains *= self._decks.factors(hands, items)
+        np.putmask(gains, met.take(self._family[items], axis=1) | self.is_new[items], _CLOSED)
         return gains
+
+    def _shortlist(
+        self, posteriors: Posteriors, met: Bools, hands: Ints | None, *, given: int
+    ) -> Ints:
+        """The items whose ceiling reaches what someone is sure of from the likeliest few."""
+        ceilings = self._criterion.ceilings(posteriors)
+        few = min(40 + 4 * given, len(ceilings.item))
+        likeliest = np.argpartition(ceilings.item, -few)[-few:]
+        assured = self._gains(posteriors, met, hands, likeliest).max(axis=1)
+        least = min((assured / ceilings.person).min(), ceilings.item.max())
+        return np.flatnonzero(ceilings.item * _ROUNDING >= least)
 
     def _finished(self, sittings: Sittings, sd: Floats) -> Bools:
         rules = self.rules
@@ -199,20 +222,24 @@ class Selector:
         return turn
 
 
-def _seconds_to_divide_by(parameters: pd.DataFrame, known: Bools) -> Gains:
+def _seconds_to_divide_by(parameters: pd.DataFrame, known: Bools) -> Floats:
     seconds = expected_seconds(parameters)[0]
     if np.isnan(seconds[known]).any():
         raise InputError(f"Selection per second {NO_TIMES}")
-    return np.where(known, seconds, 1.0).astype(np.float32)
+    return np.where(known, seconds, 1.0)
 
 
-def _draw(marked: Bools, rng: np.random.Generator) -> Ints:
-    """One marked column of each row, at random, or `STOP` where none is marked."""
+def _best(gains: Gains, luck: Floats) -> Ints:
+    return _draw(gains >= np.maximum(gains.max(axis=1, keepdims=True), 0) * _TIE, luck)
+
+
+def _draw(marked: Bools, luck: Floats) -> Ints:
+    """One marked column of each row, by its `luck` from 0 to 1, or `STOP` where none is marked."""
     people, width = marked.shape
     places = marked.ravel().nonzero()[0]
-    edges = places.searchsorted(np.arange(0, marked.size + 1, width))
-    counts = edges[1:] - edges[:-1]
-    drawn = edges[:-1] + (rng.random(people) * counts).astype(np.intp)
     if not len(places):
         return np.full(people, STOP)
+    edges = places.searchsorted(np.arange(0, marked.size + 1, width))
+    counts = edges[1:] - edges[:-1]
+    drawn = edges[:-1] + (luck * counts).astype(np.intp)
     return np.where(counts, places.take(drawn, mode="clip") % width, STOP)

@@ -27,9 +27,9 @@ Design = AdaptiveRules | Mapping[str, Sequence[str]] | list[str] | tuple[str, ..
 
 PARTICIPANTS = 10_000
 MAX_PARTICIPANTS = 1_000_000
-# A batch's gains, one for each person and item, should stay in the processor's cache.
-_BATCH_CELLS = 150_000
-_CHUNK_PEOPLE = 5000
+_FEWEST_IN_BATCH = 1200
+_MOST_BATCH_CELLS = 50_000_000
+"""People × items. Each sitting keeps a byte for every template."""
 
 _Test = Callable[[Ints, Floats, Truth, np.random.Generator], Iterator[Answers]]
 
@@ -64,21 +64,22 @@ def simulate(
     seconds = table["seconds"].to_numpy(float)
     items = to_items(bank.calibrated)
     truth = Truth.of(bank.calibrated, parameter_error=parameter_error)
-    test, batch, title = _test_of(design, table, items)
+    test, rounds, title = _test_of(design, table, items)
 
     rng = np.random.default_rng(seed)
     levels = (rng.permutation(participants) + 0.5) / participants
     theta = np.fromiter(map(NormalDist().inv_cdf, levels.tolist()), float)
     seen, results = np.zeros(len(table), np.intp), []
     with threadpool_limits(1, "blas"):
-        for chunk in _split(np.arange(participants), _CHUNK_PEOPLE):
+        for people in _batches(participants, len(table)):
             answers: list[Answers] = []
-            for people in _split(chunk, batch):
-                progress("Simulating", int(people[0]), participants)
-                answers += test(people, theta, truth, rng)
+            for answered in test(people, theta, truth, rng):
+                done = len(people) * min(len(answers), rounds) // rounds
+                progress("Simulating", int(people[0]) + done, participants)
+                answers.append(answered)
             person, rows, right = map(np.concatenate, zip(*answers, strict=True))
             seen += np.bincount(rows, minlength=len(table))
-            results.append(_score(person - chunk[0], rows, right, items, seconds))
+            results.append(_score(person - people[0], rows, right, items, seconds))
     progress("Simulating", participants, participants)
 
     scored = pd.concat(results, ignore_index=True)
@@ -94,19 +95,19 @@ def simulate(
 
 
 def _test_of(design: Design, table: pd.DataFrame, items: Items) -> tuple[_Test, int, str]:
-    """The test, how many people to give it to at once, and a name for it."""
+    """The test, about how many rounds of answers it yields, and a name for it."""
     if not isinstance(design, AdaptiveRules):
         forms = _forms(design, items)
         lengths = sorted({len(form) for form in forms})
         length = f"{lengths[0]}–{lengths[-1]}" if len(lengths) > 1 else lengths[0]
         kind = f"{len(forms)} fixed forms" if len(forms) > 1 else "Fixed form"
-        return partial(fixed_test, forms), _CHUNK_PEOPLE, f"{kind}, {length} items"
+        return partial(fixed_test, forms), len(forms), f"{kind}, {length} items"
     seconds = table["seconds"].to_numpy(float)
     if design.max_seconds and np.isnan(seconds).any():
         raise InputError(f"Simulating a time limit {NO_TIMES}")
     test = partial(adaptive_test, Selector(table, design), seconds)
     title = f"Adaptive, {'' if design.fixed_length else 'up to '}{design.max_items} items"
-    return test, max(_BATCH_CELLS // len(table), 32), title
+    return test, design.max_items, title
 
 
 def _forms(design: Design, items: Items) -> list[Ints]:
@@ -129,7 +130,7 @@ def _forms(design: Design, items: Items) -> list[Ints]:
 
 
 def _read_forms(source: Source) -> dict[str, list[str]]:
-    table = tables.read_table(source, expect=("form", "item_id"))
+    table = tables.open_table(source, expect=("form", "item_id"), frame_name="the forms")
     ids = tables.texts(table, tables.require_column(table, "item_id"))
     form = tables.require_column(table, "form")
     tables.refuse_rows(table, tables.blanks(table, form), form, "but every item needs a form.")
@@ -140,8 +141,10 @@ def _read_forms(source: Source) -> dict[str, list[str]]:
     return forms
 
 
-def _split(people: Ints, size: int) -> list[Ints]:
-    return np.array_split(people, -(-len(people) // size))
+def _batches(participants: int, items: int) -> list[Ints]:
+    """Small ones stay in the processor's cache. Large ones shorten a large bank's shortlists."""
+    size = min(max(_FEWEST_IN_BATCH, 4 * items), _MOST_BATCH_CELLS // items + 1)
+    return np.array_split(np.arange(participants), -(-participants // size))
 
 
 def _score(person: Ints, rows: Ints, right: Bools, items: Items, seconds: Floats) -> pd.DataFrame:

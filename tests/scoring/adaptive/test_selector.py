@@ -9,6 +9,7 @@ import pytest
 
 from ninthcell.scoring import InputError
 from ninthcell.scoring.adaptive import AdaptiveRules, Selector
+from ninthcell.scoring.adaptive import selector as selection
 
 GRID = np.linspace(-8, 8, 801)
 
@@ -199,3 +200,26 @@ def test_bad_rules_and_banks_are_explained():
 def test_the_server_does_not_load_the_solver_with_the_selector():
     code = "import sys, ninthcell.scoring.adaptive; print({'highspy', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("criterion", ["variance", "variance-per-second", "information"])
+@pytest.mark.parametrize("kind", ["plain", "steep and falling", "tied", "few templates"])
+def test_shortlists_give_the_choices_of_a_search_through_the_whole_bank(
+    monkeypatch, criterion, kind
+):
+    items, people = bank(900, clones=100 if kind == "few templates" else 3, new=30), 600
+    if kind == "steep and falling":
+        items["alpha"] = items["alpha"] ** 3 * np.resize([1, 1, -1], len(items))
+    if kind == "tied":
+        items[:870] = items[:870].assign(alpha=1.3, beta=items["beta"].round(), gamma=0.25, psi=0)
+    selector = Selector(items, AdaptiveRules(max_items=10, criterion=criterion, new_items=1))
+    sittings, rng = selector.start(people), np.random.default_rng(0)
+    skill = rng.random(people)
+    for trial in range(10):
+        rows = selector.choose(sittings, np.random.default_rng(trial))
+        with monkeypatch.context() as patch:
+            patch.setattr(selection, "_GROUP_CELLS", np.inf)
+            searched = selector.choose(sittings, np.random.default_rng(trial))
+        # Rounding in another BLAS may move one near tie across the line.
+        assert np.count_nonzero(rows != searched) <= 1
+        selector.record(sittings, rows[:, None], (rng.random(people) < skill).astype(int)[:, None])
