@@ -6,11 +6,12 @@ from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ninthcell.scoring.assembly.specification import FeatureCount, Specification
-from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.assembly.sums import Sums
+from ninthcell.scoring.errors import InputError, listing
 from ninthcell.scoring.irt import Bools, Floats
+from ninthcell.scoring.tables import find_column
 
 
 class Scope(Enum):
@@ -31,8 +32,7 @@ class Constraint:
     name: str
     """Shown to the user when it conflicts with others."""
     scope: Scope
-    weights: sparse.csc_array
-    """A row for each sum, and a column for each item."""
+    sums: Sums
     lower: float = -np.inf
     upper: float = np.inf
 
@@ -44,7 +44,7 @@ def constraints_of(
     forms, length = specification.forms, specification.length
     shape = f"{forms} forms of {length} different items" if forms > 1 else f"{length} items"
     constraints = [
-        Constraint(shape, Scope.EACH, _sum_of(np.ones(len(bank))), length, length),
+        Constraint(shape, Scope.EACH, Sums.of(np.ones(len(bank))), length, length),
         *_templates(bank, specification),
         *_averages(bank, specification),
         *(_feature_count(bank, count) for count in specification.counts),
@@ -52,7 +52,7 @@ def constraints_of(
     ]
     if forms > 1 and (tolerance := specification.tolerance) is not None:
         name = f"information within {tolerance:g} across forms"
-        constraints.append(Constraint(name, Scope.ALIKE, _sum_of(information.T), 0, tolerance))
+        constraints.append(Constraint(name, Scope.ALIKE, Sums.of(information.T), 0, tolerance))
     return constraints
 
 
@@ -72,13 +72,13 @@ def _templates(bank: pd.DataFrame, specification: Specification) -> Iterator[Con
 
 
 def _averages(bank: pd.DataFrame, specification: Specification) -> Iterator[Constraint]:
-    accuracy, length = _sum_of(bank["accuracy"].to_numpy()), specification.length
+    accuracy, length = Sums.of(bank["accuracy"].to_numpy()), specification.length
     if (least := specification.min_accuracy) is not None:
         yield Constraint(f"expected accuracy ≥ {least:g}", Scope.EACH, accuracy, least * length)
     if (most := specification.max_accuracy) is not None:
         yield Constraint(f"expected accuracy ≤ {most:g}", Scope.EACH, accuracy, upper=most * length)
     if (limit := specification.max_seconds) is not None:
-        seconds = _sum_of(bank["seconds"].to_numpy())
+        seconds = Sums.of(bank["seconds"].to_numpy())
         yield Constraint(f"expected time ≤ {limit:g} s", Scope.EACH, seconds, upper=limit)
 
 
@@ -88,23 +88,23 @@ def _feature_count(bank: pd.DataFrame, count: FeatureCount) -> Constraint:
     numbers = pd.to_numeric(pd.Series([value, *cells]), errors="coerce").to_numpy(float)
     marked = (cells.str.casefold() == value.casefold()).to_numpy() | (numbers[1:] == numbers[0])
     if not marked.any():
-        examples = ", ".join(cells.dropna().unique()[:8])
+        examples = listing(cells.dropna().unique())
         raise InputError(f"No item has {column} = {value}. The column holds: {examples}.")
     name = f"{count.minimum} to {count.maximum} items with {column} = {value} in each form"
-    return Constraint(name, Scope.EACH, _sum_of(marked), count.minimum, count.maximum)
+    return Constraint(name, Scope.EACH, Sums.of(marked), count.minimum, count.maximum)
 
 
 def _named_items(bank: pd.DataFrame, specification: Specification) -> Iterator[Constraint]:
     for item in dict.fromkeys(specification.required):
         marked = _named(bank["item_id"], [item], "item")
-        yield Constraint(f"item {item} required", Scope.TOGETHER, _sum_of(marked), 1, 1)
+        yield Constraint(f"item {item} required", Scope.TOGETHER, Sums.of(marked), 1, 1)
     for names, column, noun in (
         (specification.barred, "item_id", "item"),
         (specification.barred_templates, "family", "template"),
     ):
         if names:
             marked = _named(bank[column], names, noun)
-            yield Constraint(f"the barred {noun}s", Scope.TOGETHER, _sum_of(marked), upper=0)
+            yield Constraint(f"the barred {noun}s", Scope.TOGETHER, Sums.of(marked), upper=0)
 
 
 def _named(cells: "pd.Series[str]", names: Sequence[str | int], noun: str) -> Bools:
@@ -115,17 +115,12 @@ def _named(cells: "pd.Series[str]", names: Sequence[str | int], noun: str) -> Bo
 
 
 def _column(bank: pd.DataFrame, name: str) -> str:
-    for column in bank.columns:
-        if column.casefold() == name.strip().casefold():
-            return column
-    raise InputError(f"The items have no column {name}. They have: {', '.join(bank.columns)}.")
+    if column := find_column(bank, name):
+        return column
+    raise InputError(f"The items have no column {name}. They have: {listing(bank.columns, 30)}.")
 
 
-def _sum_of(weights: Floats | Bools) -> sparse.csc_array:
-    return sparse.csc_array(np.atleast_2d(weights).astype(float))
-
-
-def _groups(bank: pd.DataFrame, columns: list[str]) -> sparse.csc_array:
+def _groups(bank: pd.DataFrame, columns: list[str]) -> Sums:
     """A row for each combination of values, which counts the items that have it."""
     group = bank.groupby(list(dict.fromkeys(columns)), sort=False, dropna=False).ngroup().to_numpy()
-    return sparse.csc_array((np.ones(len(bank)), (group, np.arange(len(bank)))))
+    return Sums.counting(group)

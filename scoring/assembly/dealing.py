@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ninthcell.scoring.assembly.clock import Clock
 from ninthcell.scoring.assembly.constraints import Constraint, Scope
-from ninthcell.scoring.assembly.program import Clock
 from ninthcell.scoring.irt import Bools, Floats, Ints
 
 Singles = NDArray[np.float32]
@@ -24,11 +24,11 @@ _MOST_MOVES = 20_000
 """Weighed in one step. More would take longer than they gain."""
 
 
-class _Sums:
+class _Priced:
     """Constraints on sums, which a move may break at a price. Each sum is in units of its SD."""
 
     def __init__(self, constraints: Sequence[Constraint], candidates: Ints) -> None:
-        rows = [(row, c) for c in constraints for row in c.weights[:, candidates].toarray()]
+        rows = [(row, c) for c in constraints for row in c.sums.among(candidates).dense()]
         weights = np.array([row for row, _ in rows])
         unit = np.maximum(weights.std(axis=1, keepdims=True), 1e-3)
         self.weights = weights / unit
@@ -49,11 +49,9 @@ class _Groups:
     """A limit on how many items of each group are used, which no move may break."""
 
     def __init__(self, constraint: Constraint, candidates: Ints) -> None:
-        weights = constraint.weights[:, candidates].tocoo()
         self._constraint = constraint
-        self._none = weights.shape[0]
-        self.group = np.full(len(candidates), self._none)
-        self.group[weights.col] = weights.row
+        self._none = constraint.sums.shape[0]
+        self.group = constraint.sums.groups()[candidates]
 
     def allows(self, members: Ints, form: int, incoming: Ints, source: Ints) -> Bools:
         """Which of `form`'s items (rows) may change places with which `incoming` ones."""
@@ -117,7 +115,7 @@ class _Tabu:
         used: int,
         forms: int,
     ) -> None:
-        self._sums = _Sums([c for c in constraints if c.scope in _SUMS], candidates)
+        self._priced = _Priced([c for c in constraints if c.scope in _SUMS], candidates)
         self._groups = [_Groups(c, candidates) for c in constraints if c.scope not in _SUMS]
         self._worth = worth
         self._worth_unit = max(float(worth.std()), 1e-3)
@@ -128,12 +126,12 @@ class _Tabu:
         self._rng = np.random.default_rng(0)
         self._steps = 0
         self._free_at = np.zeros(len(worth), np.intp)
-        self._prices = np.ones(len(self._sums.weights))
+        self._prices = np.ones(len(self._priced.weights))
         self._greed = 3.0
         self._measure()
 
     def _measure(self) -> None:
-        self._least, self._most = self._sums.room(self.members)
+        self._least, self._most = self._priced.room(self.members)
         self._excess = np.maximum(np.maximum(self._least, -self._most), 0)
         self.feasible = bool(self._excess.max() < 1e-9)
         self.worth = float(self._worth[self.members].sum())
@@ -161,7 +159,7 @@ class _Tabu:
         outgoing, source = self.members[form], self._form_of[incoming]
         spare = source == len(self.members)
         other = np.where(spare, 0, source)
-        weights = self._sums.weights.astype(np.float32)
+        weights = self._priced.weights.astype(np.float32)
         least, most = self._least.astype(np.float32), self._most.astype(np.float32)
         change = weights[:, None, incoming] - weights[:, outgoing, None]
         here = self._price(change, least[:, form, None, None], most[:, form, None, None])

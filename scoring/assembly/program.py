@@ -2,49 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from time import monotonic
 from typing import Any
 
 import highspy
 import numpy as np
-from scipy import sparse
 
+from ninthcell.scoring.assembly.clock import Clock
 from ninthcell.scoring.assembly.constraints import Constraint, Scope
+from ninthcell.scoring.assembly.sums import Sums
 from ninthcell.scoring.irt import Bools, Floats, Ints
-from ninthcell.scoring.progress import Progress
-
-_REPORT_SECONDS = 0.2
-
-
-class Clock:
-    """One time limit for all the runs of a search. Progress is seconds used of that limit."""
-
-    def __init__(self, limit: float, progress: Progress) -> None:
-        self.limit = limit
-        self.stage = ""
-        self._progress = progress
-        self._started = self._reported = monotonic()
-
-    @property
-    def elapsed(self) -> float:
-        return monotonic() - self._started
-
-    @property
-    def left(self) -> float:
-        return max(self.limit - self.elapsed, 0.0)
-
-    def begin(self, stage: str) -> None:
-        self.stage = stage
-        self._report()
-
-    def tick(self) -> None:
-        if monotonic() - self._reported > _REPORT_SECONDS:
-            self._report()
-
-    def _report(self) -> None:
-        self._reported = monotonic()
-        total = int(np.ceil(self.limit))
-        self._progress(self.stage, min(int(self.elapsed), total), total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +52,8 @@ class Program:
         self._highs.changeColsCost(self._choices, np.arange(self._choices), cost)
         self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
         if self._copies > 1:
-            once = sparse.eye_array(len(self._candidates))
-            self._add_rows(sparse.hstack([once] * forms), -np.inf, 1)
+            once = Sums.counting(np.arange(self._bank_size))
+            self._add(Constraint("no item in two forms", Scope.TOGETHER, once, upper=1))
         for constraint in constraints:
             self._add(constraint)
 
@@ -153,30 +119,35 @@ class Program:
         return chosen
 
     def _add(self, constraint: Constraint) -> None:
-        weights = constraint.weights[:, self._candidates].tocsr()
+        sums = constraint.sums.among(self._candidates)
         if constraint.lower <= 0 <= constraint.upper:
-            weights = weights[np.diff(weights.indptr) > 0]
+            sums = sums.without_empty_rows()
+        (count, items), copy = sums.shape, np.arange(self._copies)[:, None]
+        column, weight = (sums.item + items * copy).ravel(), np.tile(sums.weight, self._copies)
         if constraint.scope is Scope.TOGETHER:
-            together = sparse.hstack([weights] * self._copies)
-            self._add_rows(together, constraint.lower, constraint.upper)
+            row = np.tile(sums.row, self._copies)
+            self._add_rows(count, row, column, weight, constraint.lower, constraint.upper)
             return
-        rows: Any = sparse.block_diag([weights] * self._copies)
+        rows, row = count * self._copies, (sums.row + count * copy).ravel()
         if constraint.scope in (Scope.ALIKE, Scope.SAME):
             # Each sum gets a floor, which every form exceeds by no more than the tolerance.
-            sums = weights.shape[0]
-            between = sparse.coo_array((rows.shape[0], self._highs.getNumCol() - self._choices))
-            floors = sparse.vstack([sparse.eye_array(sums) * -self._scale] * self._copies)
-            rows = sparse.hstack([rows, between, floors])
-            self._add_columns(sums, whole=constraint.scope is Scope.SAME)
-        self._add_rows(rows, constraint.lower * self._scale, constraint.upper * self._scale)
+            floors = self._highs.getNumCol() + np.arange(count)
+            self._add_columns(count, whole=constraint.scope is Scope.SAME)
+            row = np.append(row, np.arange(rows))
+            column = np.append(column, np.tile(floors, self._copies))
+            weight = np.append(weight, np.full(rows, -self._scale))
+        bounds = constraint.lower * self._scale, constraint.upper * self._scale
+        self._add_rows(rows, row, column, weight, *bounds)
 
     def _add_columns(self, count: int, *, whole: bool) -> None:
         columns = self._highs.getNumCol() + np.arange(count)
         self._highs.addVars(count, np.zeros(count), np.full(count, 1 if whole else np.inf))
         self._highs.changeColsIntegrality(count, columns, np.full(count, whole, np.uint8))
 
-    def _add_rows(self, matrix: Any, lower: float, upper: float) -> None:
-        rows = sparse.csr_array(matrix)
-        count = rows.shape[0]
+    def _add_rows(
+        self, count: int, row: Ints, column: Ints, weight: Floats, lower: float, upper: float
+    ) -> None:
+        order = np.argsort(row, kind="stable")
+        starts = np.searchsorted(row[order], np.arange(count))
         bounds = np.full(count, lower, float), np.full(count, upper, float)
-        self._highs.addRows(count, *bounds, rows.nnz, rows.indptr[:-1], rows.indices, rows.data)
+        self._highs.addRows(count, *bounds, len(row), starts, column[order], weight[order])

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ninthcell.scoring.assembly.clock import Clock
 from ninthcell.scoring.assembly.constraints import constraints_of
-from ninthcell.scoring.assembly.program import Clock
 from ninthcell.scoring.assembly.result import Assembly
 from ninthcell.scoring.assembly.search import Search
 from ninthcell.scoring.assembly.specification import Specification

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ninthcell.scoring.assembly.clock import Clock
 from ninthcell.scoring.assembly.constraints import Constraint, Scope
 from ninthcell.scoring.assembly.dealing import deal
-from ninthcell.scoring.assembly.program import Clock, Outcome, Program
+from ninthcell.scoring.assembly.program import Outcome, Program
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.irt import Bools, Floats, Ints
 
@@ -74,8 +75,8 @@ class Search:
         spares = ranked[~np.isin(ranked, pool)]
         for constraint in self.constraints:
             if constraint.scope is Scope.SAME:
-                used = constraint.weights[:, pool].sum(axis=1)
-                spares = spares[(used @ constraint.weights)[spares] > 0]
+                group = constraint.sums.groups()
+                spares = spares[np.isin(group[spares], group[pool])]
         spares = spares[: max(len(pool), 60)]
         return deal(
             pool, spares, self.worth, self.constraints, self.forms, enough=enough, clock=self.clock

@@ -252,7 +252,7 @@ HARD = {"forms": 5, "length": 16, "max_accuracy": 0.55, "gap": 0}
 def test_the_time_limit_returns_the_best_so_far_with_its_gap(mars, monkeypatch):
     # Time passes as it is looked at, so that the result does not depend on the machine's speed.
     ticks = itertools.count()
-    monkeypatch.setattr("ninthcell.scoring.assembly.program.monotonic", lambda: next(ticks) / 100)
+    monkeypatch.setattr("ninthcell.scoring.assembly.clock.monotonic", lambda: next(ticks) / 100)
     monkeypatch.setattr("ninthcell.scoring.assembly.dealing._TIME_KEPT", 0)
     result = assemble(mars, **HARD, time_limit=60)
     forms = forms_of(result, mars)
@@ -269,7 +269,7 @@ def test_running_out_of_time_is_not_called_impossible(mars):
 
 
 def test_progress_can_cancel_the_solver(mars, monkeypatch):
-    monkeypatch.setattr("ninthcell.scoring.assembly.program._REPORT_SECONDS", 0)
+    monkeypatch.setattr("ninthcell.scoring.assembly.clock._REPORT_SECONDS", 0)
     stages = []
 
     def cancel(stage, done, total):
