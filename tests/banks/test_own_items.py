@@ -149,6 +149,13 @@ def test_folders_of_one_name_are_not_mixed_up(tmp_path):
         read_bank([tmp_path / "old" / "lab", tmp_path / "new" / "lab"])
 
 
+def test_a_missing_text_feature_is_no_level_but_none_is(tmp_path):
+    draft = read(
+        tmp_path, TABLE.replace(",01,", ",NA,").replace(",02,", ",None,").replace("03", "x")
+    )
+    assert [item.features.get("code") for item in draft.items] == [None, "None", "x"]
+
+
 def test_a_family_is_one_in_any_letter_case(tmp_path):
     draft = read(tmp_path, TABLE.replace(",NA,", ",Rows,"))
     assert [item.family for item in draft.items] == ["rows", "rows", "warm-up"]

@@ -194,8 +194,8 @@ def _features(table: pd.DataFrame, taken: set[str | None]) -> list[Features]:
                 numbers = tables.numbers(table, column, blank=True).tolist()
                 values = [int(number) if number.is_integer() else number for number in numbers]
         for row, value, blank in zip(rows, values, tables.blanks(table, column), strict=True):
-            # `None` is a fair level of a factor, so text is blank only when it is empty.
-            if value != "" and (isinstance(value, str) or not blank):
+            # `None` is a fair level of a factor.
+            if not blank or str(value).casefold() == "none":
                 row[tables.normalise(column) or column] = value
     return rows
 

@@ -71,6 +71,7 @@ def run_job(job: Job, progress: Progress) -> jobs.Outcome:
     if given["simulated"]:
         warnings.insert(int(not fit.converged), SIMULATED)
     result = {name: fit.fit[name] for name in _LISTED}
+    result["reference_group"] = fit.fit.get("reference_group")
     seconds = {} if given["simulated"] else _seconds(fit)
     return jobs.Outcome({**result, "warnings": warnings, "seconds": seconds}, files)
 
