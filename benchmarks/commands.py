@@ -90,7 +90,8 @@ class Bench:
 
     def on_a_study(self) -> None:
         self.time("`upgrade`, from nothing", "upgrade")
-        self.time("`bank generate`", f"bank generate --seed 1 --templates {self.size.templates}")
+        templates = f"--templates {self.size.templates} --minimal-difference"
+        self.time("`bank generate`", f"bank generate --seed 1 {templates}")
         self.time("`bank list`", "bank list")
         self.time("`study create`", "study create study --preset demo --bank generated")
         start = time.perf_counter()

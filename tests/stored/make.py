@@ -26,7 +26,7 @@ questions = [{ name = "keen", type = "likert", text = "I like puzzles.", options
 type = "test"
 name = "fixed"
 bank = "small"
-design = { type = "forms", forms = { A = ["1/pd/1", "2/md/1"], B = ["3/pd/1", "4/md/1"] } }
+design = { type = "forms", forms = { A = ["1/pd/1", "2/pd/2"], B = ["3/pd/1", "4/pd/3"] } }
 
 [[blocks]]
 type = "test"
