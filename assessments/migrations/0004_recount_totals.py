@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations
 
 
-def recount(apps, schema_editor):
+def recount(apps: Apps, schema_editor: object) -> None:
     """The totals of items have other cells, so workers must make them again."""
     for name in ("SummaryShare", "WaveSummary"):
         apps.get_model("assessments", name).objects.all().delete()

@@ -145,6 +145,7 @@ def test_personal_links_are_stable_logged_and_carry_people_into_the_next_wave(
     waves = [{}, {"audience": "finished"}]
     study = open_study(user=researcher, recruitment=NAMED | {"source": "personal"}, waves=waves)
     saved(signed_in, f"{RECRUIT}1/allowlist/", pasted="a@example.org\n=1+1")
+    assert "Anyone whom" not in signed_in.get(RECRUIT).text
     first = links(signed_in)
     assert list(first) == ["a@example.org", "'=1+1"]
     assert study.log.first().what == "Downloaded the 2 personal links of wave 1"

@@ -78,16 +78,19 @@ def remove_wave(request: StudyRequest, study: Study, number: int) -> HttpRespons
 def _about(spec: StudySpec, wave: Wave) -> dict[str, Any]:
     rules, now = spec.waves[wave.number - 1], timezone.now()
     code, way_back = recruiters.way_back(spec.recruitment, rules, "completion", "ID")
+    uses_allowlist = allowlists.uses_allowlist(spec, wave)
+    # Personal links exist only for those on the list.
+    audience = "list" if uses_allowlist and rules.audience == "anyone" else rules.audience
     return {
         "wave": wave,
         "rules": rules,
-        "audience": _AUDIENCES[rules.audience],
+        "audience": _AUDIENCES[audience],
         "is_early": rules.opens and now < rules.opens,
         "is_over": rules.closes and now >= rules.closes,
         "address": recruiters.address_to_paste(wave, spec.recruitment),
         "code": code,
         "way_back": way_back,
-        "uses_allowlist": allowlists.uses_allowlist(spec, wave),
+        "uses_allowlist": uses_allowlist,
     }
 
 
