@@ -39,7 +39,10 @@ def expected_seconds(parameters: pd.DataFrame) -> tuple[Floats, Bools]:
 
 
 def with_observed_seconds(parameters: pd.DataFrame, trials: Trials) -> pd.DataFrame:
-    """Sets `seconds` to each item's mean time. A timeout counts as the longest time seen."""
+    """Sets `seconds` to each item's mean time. A timeout counts as the longest time seen.
+
+    An item without responses keeps the `seconds` that it has, or else gets the mean of the rest.
+    """
     row = pd.Index(parameters["item_id"]).get_indexer(pd.Index(trials.item_ids))[trials.item]
     timed = (row >= 0) & trials.answered & (trials.rt > 0)
     if not timed.any():
@@ -47,5 +50,7 @@ def with_observed_seconds(parameters: pd.DataFrame, trials: Trials) -> pd.DataFr
     used = timed | ((row >= 0) & trials.timed_out & trials.scored)
     seconds = np.where(timed, trials.rt, trials.rt[timed].max())[used]
     totals = np.bincount(row[used], seconds, len(parameters)) + _PRIOR_RESPONSES * seconds.mean()
-    counts = np.bincount(row[used], minlength=len(parameters)) + _PRIOR_RESPONSES
-    return parameters.assign(seconds=totals / counts)
+    counts = np.bincount(row[used], minlength=len(parameters))
+    given, predicted = expected_seconds(parameters)
+    kept = (counts == 0) & ~predicted & ~np.isnan(given)
+    return parameters.assign(seconds=np.where(kept, given, totals / (counts + _PRIOR_RESPONSES)))

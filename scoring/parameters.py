@@ -53,7 +53,7 @@ def parameter_columns(source: Source, *, scaling: float = 1.0) -> Columns:
     table = tables.open_table(source, expect=_ID_NAMES + _ALL_NAMES, frame_name="the parameters")
     convention = _convention(table)
     if not len(table):
-        raise InputError(f"{source_name(table)} has no items.")
+        raise InputError(f"{source_name(table)} has no items with parameters.")
     converged = find_column(table, "converged")
     if converged and not tables.booleans(table, converged, blank=True).all():
         raise InputError(

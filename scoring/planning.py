@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ninthcell.scoring import item_times
-from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.errors import InputError, listing
 from ninthcell.scoring.item_names import with_item_ids
 from ninthcell.scoring.parameters import read_parameters, to_items, with_features
 from ninthcell.scoring.responses import load_responses
-from ninthcell.scoring.tables import Source, listing
+from ninthcell.scoring.tables import Source
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
@@ -71,7 +71,10 @@ def _unmatched(known: list[str], answered: tuple[str, ...]) -> Iterator[str]:
     if unknown := sorted(set(answered) - set(known)):
         yield f"The times of items without parameters were left out: {listing(unknown)}."
     if untimed := sorted(set(known) - set(answered)):
-        yield f"Items without responses were given the mean time of the rest: {listing(untimed)}."
+        yield (
+            "Items without responses keep the seconds that they were given, or else get the mean "
+            f"time of the rest: {listing(untimed)}."
+        )
 
 
 def with_families(items: pd.DataFrame) -> pd.DataFrame:

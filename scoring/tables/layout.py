@@ -110,7 +110,7 @@ def _split(sample: str, separator: str) -> Rows:
 
 
 def _filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return len(list(filter(str.strip, row)))
 
 
 def _is_full(row: Sequence[str], below: Sequence[str], usual: int) -> bool:

@@ -51,6 +51,8 @@ def test_practice_other_events_and_stray_files_are_left_out(tmp_path):
         ([], "holds no jsPsych"),
         ([puzzle(6), puzzle(6)], r"a\.json, trial 2: a duplicate"),
         ([puzzle(6, rt="slow")], r"trial 1: .*rt"),
+        ([puzzle(6, rt=-1)], "rt is -1, but it must be milliseconds"),
+        pytest.param(b"[" * 100_000, r"a\.json is not a jsPsych list", id="nested"),
         ([puzzle(6, accuracy=None)], "an answer needs 1 or 0"),
         ([puzzle(6, distractor=None)], "distractor type is not recorded"),
         ([puzzle(7)], "unknown items.*7/pd/3"),

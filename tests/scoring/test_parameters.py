@@ -88,6 +88,8 @@ def test_other_columns_families_and_errors():
         ("item_id,a1,d,g,u\nq,1,0,0.25,0\n", "row 2: the lower asymptote"),
         ("item_id,alpha,beta,beta_sd\nq,1,0,-1\n", "row 2: beta_sd"),
         ("item_id,alpha,beta,guessing\nq,1,0,0.25\n", "guessing looks like a parameter"),
+        ("item_id,a,b,Gussng\nq,1,0,0.25\n", "Gussng looks like a parameter"),
+        ("item_id,alpha,beta,converged\nq,1,0,FALSE\n", "did not converge"),
         ("item_id,a1,a2,d\nq,1,1,0\n", "one dimension"),
         ("alpha,beta\n1,0\n", "no column named item_id"),
         ("item_id,alpha,beta\n", "has no items"),

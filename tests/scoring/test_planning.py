@@ -36,7 +36,9 @@ def test_times_of_templates_are_not_taken_for_those_of_clones():
 def test_items_in_only_one_of_the_files_are_named():
     responses = io.BytesIO(b"subject,item_id,correct,rt\na,1.0,1,5\na,2,1,9\na,x,1,6\n")
     bank = read_bank(FITTED, responses, item_features=FEATURES)
-    assert bank.calibrated["seconds"].tolist() == [6.5, 7.5, 7]
+    assert bank.calibrated["seconds"].tolist() == [6.5, 7.5, 9]
+    untimed = read_bank(FITTED.drop(columns="seconds"), responses, item_features=FEATURES)
+    assert untimed.calibrated["seconds"].tolist() == [6.5, 7.5, 7]
     assert [warning.rpartition(": ")[2] for warning in bank.warnings] == ["x.", "3."]
 
 

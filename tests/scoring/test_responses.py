@@ -30,6 +30,9 @@ def rows(trials):
         ("id,item,resp,practice\n007,q1,0,1\n007,q1,1,0\n007,q2,0,0\n1e5,q2,1,0\n", None),
         ("id,item,choice\n007,q1,3\n007,q2,3\n1e5,q2,4.0\n", "q2=4, Q1=3"),
         ("id,item,resp\n007,q1,c\n007,q2,c\n1e5,q2,D\n", {"q1": "C", "q2": "d"}),
+        ("id,item,choice,resp\n007,q1,3,1\n007,q2,3,0\n1e5,q2,4,1\n", "q1=3,q2=4"),
+        ("id,q1,q2\n007,3,3\n1e5,,4\n", pd.Series({"q2": 4, "q1": 3})),
+        ("id,q1,q2\n007,3,3\n1e5,,4\n", pd.Series([3, 4])),
         ("id,q1,q2\n007,1,0\n1e5,,1\n", None),
         ('"","q1","q2"\n"007",1,0\n"1e5",NA,1\n', None),
         ("id,q1,q2\n007,3,3\n1e5,,4\n", "3,4"),
@@ -46,6 +49,20 @@ def test_frames_and_a_key_file(tmp_path):
     (key := tmp_path / "key.csv").write_text("item_id,key\nq1,3\nq2,4\n")
     assert rows(read_responses(wide, str(key))) == EXPECTED
     assert rows(read_responses(pd.DataFrame(EXPECTED, columns=["id", "item", "resp"]))) == EXPECTED
+
+
+@pytest.mark.parametrize("kind", [int, float, bool, object, str, "Int8", "boolean", "category"])
+def test_a_frame_reads_the_same_whatever_its_types(kind):
+    marks = pd.DataFrame({"q1": [1, 0], "q2": [0, 0]}).astype(kind)
+    trials = read_responses(marks.assign(id=[12345678901.0, 7.0]))
+    assert trials.people == ("12345678901", "7")
+    assert trials.correct.tolist() == [True, False, False, False]
+
+
+def test_what_is_no_table_is_refused():
+    for source in (np.eye(2), io.StringIO("q1\n1\n"), {"q1": [1]}):
+        with pytest.raises(InputError, match="a path, a DataFrame or a file opened in binary"):
+            read_responses(source)
 
 
 def test_a_wide_file_without_ids_numbers_its_people():
@@ -112,6 +129,10 @@ def test_waves_and_blocks_are_separate_people():
         ("q1,q2\n3,-99\n", "3,4", "row 2: q2 is '-99', which is not an option"),
         ("q1,q2\n3,4\n", "3,d", "row 2: q2 is '4', which is not an option of the kind"),
         ("q1,q10,q2\n3,4,5\n", "3,4,5", "not in the order of their numbers"),
+        ("id,item,answer,resp\na,q,3,2\n", "q=3", "row 2: answer is '3', but resp differs"),
+        ("q1,q2\n3,4\n", "q1=3,q2=4,q1=4", "has item q1 twice"),
+        ("q1\nb\n", pd.DataFrame({"item": ["q1"], "key": ["NA"]}), "it needs an answer"),
+        ("id,item,selected\na,q,3\n", "q=3", "no column named choice.*id, item, selected"),
         ("id,item,resp\na,q,3\n", "3", "the key must name them"),
     ],
 )

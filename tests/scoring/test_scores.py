@@ -8,7 +8,7 @@ from ninthcell.scoring import InputError, score
 from ninthcell.scoring.parameters import to_items
 from ninthcell.scoring.responses import read_responses
 from tests.scoring.reference import brute_force
-from tests.shared import REPOSITORY
+from tests.shared import REPOSITORY, shared
 
 PARAMETERS = pd.DataFrame(
     {"item_id": ["1", "2", "Q 3"], "alpha": [1, 1.5, 2], "beta": [-1, 0, 1], "gamma": 0.25}
@@ -59,6 +59,46 @@ def test_item_names_as_other_programs_rewrite_them():
 def test_a_template_is_not_taken_for_the_clone_with_its_number():
     with pytest.raises(InputError, match="are named like templates"):
         score(long(("a", 2, 1), columns="id item resp"), PARAMETERS.assign(item=[2, 2, 5]))
+
+
+def test_templates_are_not_taken_for_clones_in_a_wide_file_or_beside_uncalibrated_ones():
+    stats = shared("mars-ib/stats.csv")
+    for responses in (
+        pd.DataFrame({"55": [1], "66": [0], "30": [1]}),
+        pd.DataFrame({"X55": [1], "X66": [0], "X30": [1]}),
+        long(("a", 1, 1), ("a", 55, 1), ("a", 66, 0), columns="id item resp"),
+        long(("a", 55, 1), columns="id stimulus resp"),
+    ):
+        with pytest.raises(InputError, match="are named like templates"):
+            score(responses, stats)
+    clones = pd.DataFrame({"55": [1], "166": [0], "230": [1]})
+    assert score(clones, stats).n_items.tolist() == [3]
+    assert score(long(("a", 55, 1), ("a", 66, 0)), stats).n_items.tolist() == [2]
+
+
+def test_a_column_scored_that_means_right_is_refused():
+    rows = ("a", 1, 3, 1), ("a", 2, 3, 0), ("b", 1, 2, 0), ("b", 2, 4, 1)
+    with pytest.raises(InputError, match="row 2: scored is '0', as in every wrong answer"):
+        score(long(*rows, columns="id item_id choice scored"), key="1=3,2=4")
+
+
+def test_leaving_the_window_during_practice_is_no_focus_loss():
+    rows = ("a", "p", 1, 1, 5), ("a", 1, 1, 0, 0), ("b", 1, 1, 0, 5)
+    responses = long(*rows, columns="id item_id correct practice focus_losses")
+    assert score(responses, review=True)["flags"].tolist() == ["", "focus_loss"]
+
+
+def test_items_that_a_study_had_no_parameters_for_count_towards_the_sum_score_alone():
+    rows = ("a", 1, 0, 1), ("a", "new", 1, 0), ("b", "new", 1, 0)
+    export = long(*rows, columns="participant item_id correct has_parameters")
+    scores = score(export, PARAMETERS, review=True, plausible_values=1)
+    assert scores[["n_items", "n_correct"]].to_numpy().tolist() == [[2, 1], [1, 1]]
+    expected = brute_force(to_items(PARAMETERS), [[0, -1, -1]])[0][0]
+    assert scores.theta.tolist() == pytest.approx([expected, np.nan], abs=1e-4, nan_ok=True)
+    calibrated_since = PARAMETERS.assign(item_id=["1", "2", "new"])
+    assert score(export, calibrated_since).theta.notna().all()
+    with pytest.raises(InputError, match="the parameters lack: 1"):
+        score(export, PARAMETERS[1:])
 
 
 def test_only_people_who_met_a_predicted_item_are_provisional():
