@@ -27,13 +27,8 @@ def expected_seconds(parameters: pd.DataFrame) -> tuple[Floats, Bools]:
     Gaps in the `seconds` column are predicted only for items like those that the line was fitted
     to, which have four options.
     """
-    cells = parameters.reindex(columns=["seconds", "gamma"])
-    given = pd.to_numeric(cells["seconds"], errors="coerce").to_numpy(float)
-    blank = (cells["seconds"].isna() | (cells["seconds"] == "")).to_numpy()
-    if (bad := ~blank & ~((given > 0) & (given <= 86_400))).any():
-        ids = listing(parameters["item_id"][bad])
-        raise InputError(f"seconds must be a number above 0 and up to 86,400. See items {ids}.")
-    predicted = blank & (cells["gamma"] == _FOUR_OPTIONS).to_numpy()
+    given = _given_seconds(parameters)
+    predicted = np.isnan(given) & np.asarray(parameters.get("gamma") == _FOUR_OPTIONS)
     line = _INTERCEPT + _SLOPE * parameters["beta"].to_numpy(float).clip(*_FITTED_BETAS)
     return np.where(predicted, line, given), predicted
 
@@ -51,6 +46,16 @@ def with_observed_seconds(parameters: pd.DataFrame, trials: Trials) -> pd.DataFr
     seconds = np.where(timed, trials.rt, trials.rt[timed].max())[used]
     totals = np.bincount(row[used], seconds, len(parameters)) + _PRIOR_RESPONSES * seconds.mean()
     counts = np.bincount(row[used], minlength=len(parameters))
-    given, predicted = expected_seconds(parameters)
-    kept = (counts == 0) & ~predicted & ~np.isnan(given)
+    given = _given_seconds(parameters)
+    kept = (counts == 0) & ~np.isnan(given)
     return parameters.assign(seconds=np.where(kept, given, totals / (counts + _PRIOR_RESPONSES)))
+
+
+def _given_seconds(parameters: pd.DataFrame) -> Floats:
+    cells = parameters.reindex(columns=["seconds"])["seconds"]
+    given: Floats = pd.to_numeric(cells, errors="coerce").to_numpy(float)
+    blank = (cells.isna() | (cells == "")).to_numpy()
+    if (bad := ~blank & ~((given > 0) & (given <= 86_400))).any():
+        ids = listing(parameters["item_id"][bad])
+        raise InputError(f"seconds must be a number above 0 and up to 86,400. See items {ids}.")
+    return given
