@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from django.contrib.auth.models import User
 
+from ninthcell.assessments.domain.bank_access import find_bank
 from ninthcell.assessments.domain.bank_store import item_table, save_bank
 from ninthcell.assessments.domain.banks import generate_bank
 from ninthcell.assessments.domain.banks.mars_designs import (
@@ -26,7 +27,6 @@ from ninthcell.assessments.domain.spec import (
     TimedTest,
     WaveSpec,
 )
-from ninthcell.assessments.domain.studies import find_bank
 from ninthcell.assessments.models import Bank
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.rules import ExclusionRules

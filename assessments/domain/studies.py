@@ -4,19 +4,18 @@ import secrets
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from msgspec.structs import replace
 
 from ninthcell.assessments.domain import spec_changes
+from ninthcell.assessments.domain.bank_access import find_bank
 from ninthcell.assessments.domain.bank_store import item_table
 from ninthcell.assessments.domain.designs import AdaptiveDesign, build_designs
 from ninthcell.assessments.domain.monitoring import summaries
 from ninthcell.assessments.domain.names import check_name
 from ninthcell.assessments.domain.spec import StudySpec, from_data, to_data
 from ninthcell.assessments.models import (
-    Bank,
-    BlockBank,
     LogEntry,
     Membership,
     ParameterSet,
@@ -32,32 +31,6 @@ _CODES = ("completion_code", "no_consent_code", "unfit_device_code")
 
 def spec_of(study: Study) -> StudySpec:
     return from_data(study.spec)
-
-
-def usable_banks(user: User | None) -> QuerySet[Bank]:
-    """Shared banks, the user's own, and those of studies they work on. None is the command line."""
-    if user is None or user.is_superuser:
-        return Bank.objects.all()
-    through_study = BlockBank.objects.filter(study__memberships__user=user).values("bank")
-    return Bank.objects.filter(Q(owner=None) | Q(owner=user) | Q(pk__in=through_study))
-
-
-def usable_parameters(bank: Bank, user: User | None) -> QuerySet[ParameterSet]:
-    """The bank's public versions, the user's own, and those that score studies they work on."""
-    versions = bank.parameter_sets.order_by("-version")
-    if user is None or user.is_superuser:
-        return versions
-    in_use = BlockBank.objects.filter(study__memberships__user=user).values("parameter_set")
-    return versions.filter(Q(owner=None) | Q(owner=user) | Q(pk__in=in_use))
-
-
-def find_bank(name: str, user: User | None) -> Bank:
-    if bank := usable_banks(user).filter(name=name).first():
-        return bank
-    hint = (
-        "Run `ninthcell bank fetch mars-ib`." if name == "mars-ib" else "See `ninthcell bank list`."
-    )
-    raise InputError(f"There is no bank named {name!r}. {hint}")
 
 
 def find_study(name: str) -> Study:

@@ -8,8 +8,9 @@ from msgspec import inspect
 
 from ninthcell.assessments.dashboard.design.sections import SECTIONS
 from ninthcell.assessments.dashboard.design.text_sections import TEXT_SECTIONS
-from ninthcell.assessments.domain.spec import StudySpec, from_toml
+from ninthcell.assessments.domain.spec import StudySpec
 from ninthcell.assessments.domain.studies import create_study
+from ninthcell.assessments.domain.study_file import from_toml
 from ninthcell.assessments.domain.texts import Texts
 from tests.dashboard.editing import draft, drawn, refusal, saved, stored
 from tests.visitors import Visitor, open_study

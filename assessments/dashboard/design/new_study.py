@@ -11,9 +11,10 @@ from django.utils.html import format_html
 from ninthcell.assessments.dashboard.access import current_user, not_for_guests, visible_studies
 from ninthcell.assessments.dashboard.posting import form_for, refusals_on
 from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.bank_access import usable_banks
 from ninthcell.assessments.domain.names import check_name
 from ninthcell.assessments.domain.presets import PRESETS, preset_spec
-from ninthcell.assessments.domain.spec import MAX_FILE_BYTES, from_toml
+from ninthcell.assessments.domain.study_file import MAX_FILE_BYTES, from_toml
 from ninthcell.assessments.models import Study
 from ninthcell.scoring.errors import InputError
 
@@ -59,7 +60,7 @@ class NewStudyForm(forms.Form):
     def __init__(self, user: User, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._user = user
-        self.banks = sorted(studies.usable_banks(user).values_list("name", flat=True))
+        self.banks = sorted(usable_banks(user).values_list("name", flat=True))
         self.fields["preset"].initial = "mars-short" if "mars-ib" in self.banks else "demo"
         self._offer("bank", "The preset’s own", self.banks)
         self._offer(

@@ -21,8 +21,8 @@ from ninthcell.assessments.domain.spec import (
     Sets,
     TimedTest,
     to_data,
-    to_toml,
 )
+from ninthcell.assessments.domain.study_file import to_toml
 from ninthcell.assessments.models import Sitting, Study
 
 

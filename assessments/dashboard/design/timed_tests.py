@@ -20,6 +20,7 @@ from ninthcell.assessments.dashboard.design.fields import Setting
 from ninthcell.assessments.dashboard.design.settings_form import Data, Group
 from ninthcell.assessments.dashboard.design.text_sections import MARKDOWN
 from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.bank_access import find_bank, usable_banks
 from ninthcell.assessments.domain.presets import PRESETS
 from ninthcell.assessments.domain.questions import Name
 from ninthcell.assessments.domain.spec import TimedTest
@@ -243,7 +244,7 @@ def edit_protocol(request: StudyRequest, study: Study, block: str) -> HttpRespon
 
 
 def _groups(user: User) -> list[Group]:
-    banks = studies.usable_banks(user).order_by("name").values_list("name", flat=True)
+    banks = usable_banks(user).order_by("name").values_list("name", flat=True)
     choose = [
         BLOCK_NAME,
         Setting(
@@ -284,9 +285,7 @@ def _block_fields(values: Data, user: User) -> Data:
         case "adaptive":
             design = {"rules": values["rules"]}
         case _:
-            design = to_builtins(
-                PRESETS[values["preset"]].design(studies.find_bank(values["bank"], user))
-            )
+            design = to_builtins(PRESETS[values["preset"]].design(find_bank(values["bank"], user)))
     return {
         "name": values["name"],
         "bank": values["bank"],

@@ -13,6 +13,7 @@ from ninthcell.assessments.dashboard.lab import bank_forms, jobs
 from ninthcell.assessments.dashboard.lab.lookups import bank_or_404, earlier_job, job_or_404
 from ninthcell.assessments.dashboard.posting import refusals_as_messages, refusals_on
 from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.bank_access import usable_banks, usable_parameters
 from ninthcell.assessments.domain.banks import TERMS
 from ninthcell.assessments.domain.banks.management import MARS_BANK, delete_bank, may_manage
 from ninthcell.assessments.domain.banks.summary import summarise
@@ -26,7 +27,7 @@ def index(request: HttpRequest) -> HttpResponse:
     user = current_user(request)
     latest = ParameterSet.objects.filter(bank=OuterRef("pk"), owner=None).order_by("-version")
     tested = Q(items__practice=False)
-    banks = studies.usable_banks(user).select_related("owner").order_by("name")
+    banks = usable_banks(user).select_related("owner").order_by("name")
     banks = banks.annotate(
         n_items=Count("items", filter=tested),
         n_families=Count("items__family", filter=tested, distinct=True),
@@ -76,7 +77,7 @@ def overview(request: HttpRequest, bank_name: str) -> HttpResponse:
         with refusals_on(form):
             study = studies.create_study(given["name"], form.spec(), user, given.get("version"))
             return redirect("study-design", study.name)
-    versions = list(studies.usable_parameters(bank, user).defer("columns"))
+    versions = list(usable_parameters(bank, user).defer("columns"))
     blocks = bank.block_banks.filter(study__in=visible_studies(user))
     context = {
         "bank": bank,

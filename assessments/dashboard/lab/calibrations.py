@@ -13,6 +13,7 @@ from ninthcell.assessments.dashboard.lab import forms, jobs, lookups, version_fi
 from ninthcell.assessments.dashboard.lab.calibration_form import CalibrationForm
 from ninthcell.assessments.dashboard.posting import as_id, refusals_on
 from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.bank_access import usable_banks, usable_parameters
 from ninthcell.assessments.domain.calibration import adoption
 from ninthcell.assessments.domain.jobs import create_job, visible_jobs
 from ninthcell.assessments.models import Bank, Job, Study
@@ -34,7 +35,7 @@ class AdoptionForm(forms.LabForm):
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    banks = studies.usable_banks(current_user(request)).order_by("name")
+    banks = usable_banks(current_user(request)).order_by("name")
     context = {"banks": banks, "page": lookups.page_of_jobs(request, *_KINDS)}
     return render(request, "dashboard/lab/calibrations.html", context)
 
@@ -81,7 +82,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _adoption(request: HttpRequest, job: Job, bank: Bank) -> dict[str, Any]:
     """The state of the page's card on adopting, after acting on a POST."""
-    usable = studies.usable_parameters(bank, current_user(request)).defer("columns")
+    usable = usable_parameters(bank, current_user(request)).defer("columns")
     if "adopted" in job.result:
         return {"adopted": usable.filter(pk=job.result["adopted"]).first()}
     try:

@@ -8,8 +8,8 @@ from django.shortcuts import get_object_or_404
 from ninthcell.assessments.dashboard.access import current_user
 from ninthcell.assessments.dashboard.paging import page_of
 from ninthcell.assessments.dashboard.posting import as_id
+from ninthcell.assessments.domain.bank_access import usable_banks, usable_parameters
 from ninthcell.assessments.domain.jobs import visible_jobs
-from ninthcell.assessments.domain.studies import usable_banks, usable_parameters
 from ninthcell.assessments.models import Bank, Job, ParameterSet
 
 _JOBS_A_PAGE = 25

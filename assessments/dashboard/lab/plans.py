@@ -13,6 +13,7 @@ from ninthcell.assessments.dashboard.lab.assembly_form import AssemblyForm
 from ninthcell.assessments.dashboard.lab.simulation_form import SimulationForm
 from ninthcell.assessments.dashboard.posting import refusals_on
 from ninthcell.assessments.domain import studies
+from ninthcell.assessments.domain.bank_access import usable_banks, usable_parameters
 from ninthcell.assessments.domain.presets import spec_for_design
 from ninthcell.assessments.domain.spec import Adaptive, Forms
 from ninthcell.assessments.models import Job, ParameterSet
@@ -23,7 +24,7 @@ _KINDS = ("assemble", "simulate")
 def index(request: HttpRequest) -> HttpResponse:
     user = current_user(request)
     versions = ParameterSet.objects.filter(Q(owner=None) | Q(owner=user))
-    banks = studies.usable_banks(user).filter(pk__in=versions.values("bank")).order_by("name")
+    banks = usable_banks(user).filter(pk__in=versions.values("bank")).order_by("name")
     context = {"banks": banks, "page": lookups.page_of_jobs(request, *_KINDS)}
     return render(request, "dashboard/lab/plans.html", context)
 
@@ -40,7 +41,7 @@ def _new(request: HttpRequest, kind: type[plan_forms.PlanForm]) -> HttpResponse:
     if not request.GET.get("bank"):
         return redirect("plans")
     bank = lookups.bank_or_404(request, request.GET["bank"])
-    if not studies.usable_parameters(bank, current_user(request)).exists():
+    if not usable_parameters(bank, current_user(request)).exists():
         messages.warning(request, "Planning needs parameters. Calibrate this bank, or upload them.")
         return redirect("bank", bank.name)
     form = kind(request, bank, lookups.earlier_job(request, kind.kind))
@@ -56,7 +57,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     if job.status != Job.Status.DONE:
         return jobs.follow(request, job, again)
     form = plan_forms.StartForm(request, job.result["designs"])
-    versions = studies.usable_parameters(bank, form.user) if bank else ParameterSet.objects.none()
+    versions = usable_parameters(bank, form.user) if bank else ParameterSet.objects.none()
     version = versions.filter(pk=job.arguments["version"]).first()
     if version and form.is_valid():
         chosen = job.result["designs"][form.cleaned_data.get("design", 0)]

@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 
+from ninthcell.assessments.domain.bank_access import usable_parameters
 from ninthcell.assessments.domain.calibration.adoption import DROP, KEEP
-from ninthcell.assessments.domain.studies import usable_parameters
 from ninthcell.assessments.models import Bank
 
 
