@@ -34,6 +34,8 @@ def _about_block(block: TimedTest, pinned: BlockBank) -> list[str]:
         notes.append(f"The bank {block.bank} has no parameters, so it gives sum scores and no θ.")
     elif pinned.parameter_set.provisional:
         notes.append(PROVISIONAL)
+    if pinned.parameter_set and pinned.parameter_set.simulated:
+        notes.append(f"The parameters of block {block.name} were fitted to simulated people.")
     if pinned.bank.kind == Bank.Kind.TABLE:
         return notes
     usual = TimedTest(block.name, block.bank, block.design)

@@ -172,6 +172,9 @@ class StudySpec(Table, frozen=True, kw_only=True):
             raise ValueError("anonymous people cannot be followed across waves; use personal links")
         if self.waves[0].audience == "list" and self.recruitment.source == "anonymous":
             raise ValueError("anonymous people have no id for an allowlist; use personal links")
+        other_codes = (self.recruitment.no_consent_code, self.recruitment.unfit_device_code)
+        for wave in self.waves:
+            _check_unique("code", [code for code in (wave.completion_code, *other_codes) if code])
         urls = [self.recruitment.completion_url, *(wave.completion_url for wave in self.waves)]
         if self.recruitment.source == "sona" and any(url and "{id}" not in url for url in urls):
             raise ValueError("SONA credits nobody unless `completion_url` has survey_code={id}")

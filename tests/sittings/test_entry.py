@@ -184,3 +184,8 @@ def test_each_ending_has_its_own_code():
     assert len(endings) == 3
     for code, visitor in endings.items():
         assert visitor.screen["url"] == f"https://app.prolific.com/submissions/complete?cc={code}"
+
+
+def test_a_waves_code_cannot_be_one_that_asks_for_a_return():
+    with pytest.raises(InputError, match="the code 'BACK' appears twice"):
+        open_study(recruitment={"no_consent_code": "back"}, waves=[{}, {"completion_code": "BACK"}])

@@ -7,6 +7,7 @@ from scipy import integrate, special, stats
 
 from ninthcell.assessments.domain import scores, studies
 from ninthcell.assessments.domain.bank_store import add_parameters, item_table
+from ninthcell.assessments.domain.cautions import cautions
 from ninthcell.assessments.domain.scores import anything_to_score, score_pending
 from ninthcell.assessments.domain.spec import from_data
 from ninthcell.assessments.models import AnswerSheet, Score
@@ -132,6 +133,13 @@ def test_scores_keep_their_parameters_until_rescored(mars_bank):
     assert (old.parameter_set.version, new.parameter_set.version) == (1, 2)
     assert new.theta == pytest.approx(integrated_theta(new.sitting, mars_bank), abs=1e-5)
     assert new.theta > old.theta + 0.3
+
+
+def test_a_study_scored_with_simulated_parameters_says_so(demo_bank):
+    study, version = open_study(), demo_bank.latest_parameters()
+    assert not any("simulated" in note for note in cautions(study))
+    demo_bank.parameter_sets.filter(pk=version.pk).update(simulated=True)
+    assert any("fitted to simulated people" in note for note in cautions(study))
 
 
 def test_a_bank_without_parameters_gives_sum_scores_only(demo_bank):
