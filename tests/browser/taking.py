@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 
 from ninthcell.assessments.domain.recruiters import participant_link
 from ninthcell.assessments.models import Sitting
-from tests.servers import eventually
-from tests.visitors import prolific_query, right_position
+from tests.dashboard.browsing import press
+from tests.servers import eventually, prolific_query
+from tests.visitors import right_position
 
 expect.set_options(timeout=30_000)
 
@@ -23,10 +24,6 @@ def link_for(study, person="ann", wave=1):
 def catch_prolific(page):
     """Stands in for Prolific's page, so that the redirect never leaves this machine."""
     page.route("https://app.prolific.com/**", lambda route: route.fulfill(body="Prolific"))
-
-
-def press(page, label):
-    page.get_by_role("button", name=label, exact=True).click()
 
 
 def option_images(page):

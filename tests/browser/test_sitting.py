@@ -4,7 +4,6 @@ import re
 
 import msgspec
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from ninthcell.assessments.domain.studies import spec_of
@@ -18,9 +17,9 @@ from tests.browser.taking import (
     latest_sitting,
     link_for,
     option_images,
-    press,
     reach_test,
 )
+from tests.dashboard.browsing import check_accessibility, press
 from tests.servers import eventually
 from tests.visitors import open_study
 
@@ -34,11 +33,6 @@ def trials():
     return Response.objects.filter(practice=False).order_by("step")
 
 
-def assert_accessible(page):
-    violations = Axe().run(page).response["violations"]
-    assert [v["id"] for v in violations if v["impact"] in ("serious", "critical")] == []
-
-
 def test_a_whole_sitting_under_the_published_protocol(page, mars_bank):
     study = open_study("mars-short")
     code = spec_of(study).recruitment.completion_code
@@ -48,7 +42,7 @@ def test_a_whole_sitting_under_the_published_protocol(page, mars_bank):
     page.goto(link_for(study))
     page.get_by_text("Puzzle study").wait_for()
     assert page.evaluate("crossOriginIsolated")
-    assert_accessible(page)
+    check_accessibility(page)
     press(page, "I agree")
     expect(page.get_by_text("30 seconds")).to_be_visible()
     expect(page.get_by_text("0.75 USD")).to_be_visible()
@@ -60,7 +54,7 @@ def test_a_whole_sitting_under_the_published_protocol(page, mars_bank):
         answer(page)
     press(page, "Continue")
     page.wait_for_selector(TRIAL)
-    assert_accessible(page)
+    check_accessibility(page)
     assert page.locator(".matrix").bounding_box()["width"] == 360
     assert page.locator(".option img").first.evaluate("image => image.clientWidth") == 125
     positions = []
@@ -332,7 +326,7 @@ def test_a_questionnaire_keeps_its_draft_and_text_stays_text(page, demo_bank):
     expect(page.locator("html")).to_have_attribute("dir", "rtl")
     press(page, "<u>כן</u>")
     expect(page.get_by_text("<i>Fond</i>?")).to_be_visible()
-    assert_accessible(page)
+    check_accessibility(page)
     page.get_by_label("Yes").check()
     page.get_by_label("More").fill(typed)
     page.reload()
