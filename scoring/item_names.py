@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -27,11 +28,7 @@ def with_item_ids(
     accounted_for = responses.without_parameters.union(ids)
     if accounted_for.issuperset(trials.item_ids):
         return trials
-    aliases = _aliases(parameters)
-    renamed = [
-        name if name in accounted_for else aliases.get(_loosely(name), name)
-        for name in trials.item_ids
-    ]
+    renamed = matched_ids(trials.item_ids, parameters, exact=responses.without_parameters)
     scored = np.flatnonzero(np.bincount(trials.item[trials.scored]))
     unknown = [renamed[n] for n in scored if renamed[n] not in accounted_for]
     if unknown and not allow_unknown:
@@ -42,6 +39,14 @@ def with_item_ids(
     if twice := [name for name, count in Counter(renamed).items() if count > 1]:
         raise InputError(f"{responses.source} spells item {twice[0]} in two ways. Use one.")
     return replace(trials, item_ids=tuple(renamed))
+
+
+def matched_ids(
+    names: Iterable[str], parameters: pd.DataFrame | Columns, exact: Iterable[str] = ()
+) -> list[str]:
+    """Each name as the parameters spell it. One that they lack, or that is `exact`, stays."""
+    ids, aliases = {*parameters["item_id"], *exact}, _aliases(parameters)
+    return [name if name in ids else aliases.get(_loosely(name), name) for name in names]
 
 
 def _aliases(parameters: pd.DataFrame | Columns) -> dict[str, str]:

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
-import msgspec
-import numpy as np
 import pandas as pd
 
 from ninthcell.scoring import item_times
@@ -14,8 +11,6 @@ from ninthcell.scoring.item_names import with_item_ids
 from ninthcell.scoring.parameters import read_parameters, to_items, with_features
 from ninthcell.scoring.responses import load_responses
 from ninthcell.scoring.tables import Source
-
-Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 PROVISIONAL_WARNING = (
     "Some parameters are predictions, not calibrations. Every figure here allows for their error, "
@@ -79,18 +74,3 @@ def _unmatched(known: list[str], answered: tuple[str, ...]) -> Iterator[str]:
 
 def with_families(items: pd.DataFrame) -> pd.DataFrame:
     return items if "family" in items else items.assign(family=items["item_id"])
-
-
-def checked(kind: type[Settings], fields: object) -> Settings:
-    """Settings from a struct or a dictionary. msgspec applies bounds only when it converts."""
-    try:
-        return msgspec.convert(msgspec.to_builtins(fields, enc_hook=_plain), kind)
-    except msgspec.ValidationError as error:
-        cause, _, field = str(error).partition(" - at `$.")
-        raise InputError(f"`{field}: {cause}." if field else f"{cause}.") from error
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
-        return value.tolist()
-    raise InputError(f"A {type(value).__name__} cannot be used as a setting.")

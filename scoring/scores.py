@@ -18,6 +18,7 @@ from ninthcell.scoring.progress import Progress, silent
 from ninthcell.scoring.responses import load_responses
 from ninthcell.scoring.rules import ExclusionRules
 from ninthcell.scoring.screening import screen
+from ninthcell.scoring.settings import checked
 from ninthcell.scoring.tables import Source
 from ninthcell.scoring.trials import Trials
 
@@ -45,9 +46,7 @@ def score(
     the responses hold several.
     """
     extras = {"plausible_values": plausible_values, "seed": seed, "review": review}
-    return _frame(
-        score_columns(responses, items, key, block, scaling, progress, rules=rules, **extras)
-    )
+    return _frame(score_columns(responses, items, key, block, scaling, progress, rules, **extras))
 
 
 def score_columns(
@@ -57,9 +56,11 @@ def score_columns(
     block: str | None,
     scaling: float,
     progress: Progress,
+    rules: ExclusionRules,
     **options: Any,
 ) -> Columns:
     """`score` without pandas."""
+    options["rules"] = checked(ExclusionRules, rules)
     parameters = None if items is None else parameter_columns(items, scaling=scaling)
     read = load_responses(responses, key, block=block, scored_only=True, progress=progress)
     trials, known, counts_for_theta = read.trials, None, None

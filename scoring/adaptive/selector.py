@@ -23,7 +23,8 @@ from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.irt import Bools, Floats, Ints
 from ninthcell.scoring.item_times import NO_TIMES, expected_seconds
 from ninthcell.scoring.parameters import to_items
-from ninthcell.scoring.planning import checked, with_families
+from ninthcell.scoring.planning import with_families
+from ninthcell.scoring.settings import checked
 
 WRONG, RIGHT, FAULT = range(3)
 STOP = -1

@@ -15,10 +15,12 @@ from ninthcell.scoring.adaptive.sampling import Answers, Truth, adaptive_test, f
 from ninthcell.scoring.adaptive.selector import Selector
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.irt import Bools, Floats, Ints, Items
+from ninthcell.scoring.item_names import matched_ids
 from ninthcell.scoring.item_times import NO_TIMES
 from ninthcell.scoring.parameters import to_items
-from ninthcell.scoring.planning import checked, read_bank
+from ninthcell.scoring.planning import read_bank
 from ninthcell.scoring.progress import Progress, silent
+from ninthcell.scoring.settings import checked
 from ninthcell.scoring.tables import Source
 from ninthcell.scoring.trials import Trials
 
@@ -64,7 +66,7 @@ def simulate(
     seconds = table["seconds"].to_numpy(float)
     items = to_items(bank.calibrated)
     truth = Truth.of(bank.calibrated, parameter_error=parameter_error)
-    test, rounds, title = _test_of(design, table, items)
+    test, rounds, title = _test_of(design, table)
 
     rng = np.random.default_rng(seed)
     levels = (rng.permutation(participants) + 0.5) / participants
@@ -94,10 +96,10 @@ def simulate(
     )
 
 
-def _test_of(design: Design, table: pd.DataFrame, items: Items) -> tuple[_Test, int, str]:
+def _test_of(design: Design, table: pd.DataFrame) -> tuple[_Test, int, str]:
     """The test, about how many rounds of answers it yields, and a name for it."""
     if not isinstance(design, AdaptiveRules):
-        forms = _forms(design, items)
+        forms = _forms(design, table[table["alpha"].notna()])
         lengths = sorted({len(form) for form in forms})
         length = f"{lengths[0]}–{lengths[-1]}" if len(lengths) > 1 else lengths[0]
         kind = f"{len(forms)} fixed forms" if len(forms) > 1 else "Fixed form"
@@ -110,15 +112,17 @@ def _test_of(design: Design, table: pd.DataFrame, items: Items) -> tuple[_Test, 
     return test, design.max_items, title
 
 
-def _forms(design: Design, items: Items) -> list[Ints]:
+def _forms(design: Design, calibrated: pd.DataFrame) -> list[Ints]:
     if isinstance(design, list | tuple):
         design = {"1": design}
     forms = design if isinstance(design, Mapping) else _read_forms(design)  # type: ignore[arg-type]
     if not forms or not all(map(len, forms.values())):
         raise InputError("A fixed design needs at least one form, and every form an item.")
-    known, positions = pd.Index(items.ids), []
+    known, positions = pd.Index(calibrated["item_id"]), []
     for form, members in forms.items():
         ids = pd.Index([str(item) for item in members])
+        if not ids.isin(known).all():
+            ids = pd.Index(matched_ids(ids, calibrated))
         positions.append(known.get_indexer(ids))
         if (unknown := ids[positions[-1] < 0]).size:
             raise InputError(

@@ -14,8 +14,9 @@ from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.irt import normal_grid
 from ninthcell.scoring.item_times import NO_TIMES
 from ninthcell.scoring.parameters import to_items
-from ninthcell.scoring.planning import checked, read_bank
+from ninthcell.scoring.planning import read_bank
 from ninthcell.scoring.progress import Progress, silent
+from ninthcell.scoring.settings import checked
 from ninthcell.scoring.tables import Source
 
 

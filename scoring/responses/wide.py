@@ -14,6 +14,8 @@ from ninthcell.scoring.responses.result import Responses
 from ninthcell.scoring.tables import Table, find_column, refuse_rows, source_name
 from ninthcell.scoring.trials import Trials
 
+_NOT_PEOPLE = ("total", "sum", "mean", "average", "key", "answerkey")
+
 
 def read_wide(table: Table, key: Key | None) -> Responses:
     person_column = find_column(table, *PERSON, tables.ROW_NAMES)
@@ -27,6 +29,7 @@ def read_wide(table: Table, key: Key | None) -> Responses:
             "a duplicate of an earlier row. A wide file has one row for each person; a long file "
             "needs the columns item_id and correct.",
         )
+        _refuse_summaries(table, person_column, people)
     else:
         people = tuple(map(str, range(1, len(table) + 1)))
     not_items = {find_column(table, name) for name in (*PERSON, *OCCASION, tables.ROW_NAMES)}
@@ -48,6 +51,14 @@ def read_wide(table: Table, key: Key | None) -> Responses:
     rt = np.broadcast_to(np.nan, len(person))
     trials = Trials(people, item_ids, person, item, correct, never, never, never, rt)
     return Responses(trials, source_name(table), labels, may_name_templates=True)
+
+
+def _refuse_summaries(table: Table, column: str, people: tuple[str, ...]) -> None:
+    """A spreadsheet's row of totals or of right answers would pass for someone's options."""
+    for row in (0, len(people) - 1):
+        if tables.spelling(people[row]) in _NOT_PEOPLE:
+            cause = f"{column} is {people[row]!r}, which is not a person. Delete the row."
+            raise tables.row_error(table, row, cause)
 
 
 def _right_or_wrong(table: Table, column: str) -> Marks:

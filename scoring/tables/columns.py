@@ -99,7 +99,9 @@ def truth_values(table: Table | pd.DataFrame, column: str) -> NDArray[np.int8]:
         truth: NDArray[np.int8] = 3 * one + 2 * zero + blank - 2
         return truth
     codes, values = _coded(table, column)
-    words = pc.replace_substring_regex(pc.utf8_lower(values), r"^([01])[.,]0*$", r"\1")
+    words = pc.replace_substring_regex(
+        pc.utf8_lower(values), r"^([01])([.,]0*)?(e[-+]?0+)?$", r"\1"
+    )
     found = pc.index_in(words, pa.array(_TRUE + _FALSE + _MISSING)).fill_null(-1)
     return _TRUTH_OF_WORD.take(np.asarray(found, dtype=np.intp))[codes]
 

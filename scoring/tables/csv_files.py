@@ -17,6 +17,7 @@ from ninthcell.scoring.tables.table import Request, Table
 
 _BLOCK_BYTES = 4 * MEGABYTE
 _SAMPLE_BYTES = MEGABYTE
+_LONGEST_ROW = 16 * MEGABYTE
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _CERTAIN_DECIMAL_COMMA = re.compile(r"[-−+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
@@ -98,7 +99,12 @@ def _parse_rows(
         include_columns=[name for name in names if name in kept],
     )
     parts, rows = [], 0
-    for block in _blocks(file):
+    for block in _blocks(file, separator):
+        if block is None:
+            raise InputError(
+                f"{request.source}, row {seen + 1}: a quotation mark is never closed, or the row "
+                f"is longer than {_LONGEST_ROW // MEGABYTE} MB, which is the limit."
+            )
         reading = pyarrow.csv.ReadOptions(
             use_threads=False, block_size=min(len(block) + 1, 2**30), column_names=names
         )
@@ -108,8 +114,8 @@ def _parse_rows(
             if not ragged:
                 raise
             raise InputError(
-                f"{request.source}, row {seen + ragged[0].number}: {ragged[0].actual_columns} "
-                f"cells where the header has {len(names)}. Look for a missing or extra "
+                f"{request.source}, row {seen + ragged[0].number}: the header has {len(names)} "
+                f"cells, and this row {ragged[0].actual_columns}. Look for a missing or extra "
                 f"{separator!r}, or an unclosed quotation mark."
             ) from error
         rows += parts[-1].num_rows
@@ -123,18 +129,31 @@ def _parse_rows(
     return pa.concat_tables(parts).slice(above), numbers
 
 
-def _blocks(file: IO[bytes]) -> Iterator[Any]:
-    """Whole rows, a few megabytes at a time, in memory that Arrow owns.
+def _blocks(file: IO[bytes], separator: str) -> Iterator[Any]:
+    """A few megabytes of whole rows at a time, in memory that Arrow owns. None if one is too long.
 
     Arrow's own streaming reads ahead on a thread. Given a Python file or Python's bytes, that
     thread needs the interpreter, and aborts the process if it is exiting after an error.
     """
-    while text := file.read(_BLOCK_BYTES):
-        block = pa.BufferOutputStream()
-        in_quotes = 0
-        while text:
-            block.write(text)
-            in_quotes ^= text.count(b'"') % 2
-            ends_row = text.endswith(b"\n") and not in_quotes
-            text = b"" if ends_row else file.readline()
-        yield block.getvalue()
+    rest = b""
+    while text := rest + (more := file.read(_BLOCK_BYTES)):
+        end = _end_of_rows(text, separator) if more else len(text)
+        if end:
+            block = pa.allocate_buffer(end)
+            memoryview(block).cast("B")[:] = memoryview(text)[:end]
+            yield block
+        if len(rest := text[end:]) > _LONGEST_ROW:
+            yield None
+
+
+def _end_of_rows(text: bytes, separator: str) -> int:
+    """Where the last whole row ends. A final CR may be half of a CRLF, and so ends none."""
+    line_feed = text.rfind(b"\n")
+    end = max(line_feed, text.rfind(b"\r", line_feed + 1, -1)) + 1
+    if text.count(b'"', 0, end) % 2 == 0:
+        return end
+    # Either a cell is still open, or a mark is within a cell, as in 15" screen, and opens nothing.
+    in_cell = rf"[^{separator}\r\n]"
+    row = rf'(?:[^"\r\n]++|(?<={in_cell})"|"(?:[^"]++|"")*+")*+[\r\n]'
+    rows = re.compile(f"(?:{row})*+".encode()).match(text, 0, end)
+    return rows.end() if rows else 0

@@ -19,6 +19,7 @@ SIGNATURE = b"PK\x03\x04"
 
 
 def read_workbook(file: IO[bytes], request: Request) -> Table:
+    request.progress("Opening the workbook", 0, 1)
     try:
         _check_workbook_size(file, request)
         file.seek(0)

@@ -45,6 +45,10 @@ def test_thresholds_and_review():
     assert table(run("responses.csv --rapid-trials 1 --rapid-seconds 2")).excluded.sum() == 0
 
 
+def test_a_threshold_that_is_no_number_does_not_turn_its_rule_off():
+    assert "rapid_seconds" in run("responses.csv --rapid-seconds nan").stderr
+
+
 def test_key():
     Path("options.csv").write_text("q1,q2\n3,4\n3,1\n")
     assert table(run("options.csv --key 3,4")).n_correct.tolist() == [2, 1]

@@ -42,6 +42,11 @@ def test_items_in_only_one_of_the_files_are_named():
     assert [warning.rpartition(": ")[2] for warning in bank.warnings] == ["x.", "3."]
 
 
+def test_a_forms_items_are_matched_as_those_of_responses_are():
+    saved = simulate(FITTED, io.BytesIO(b"form;item_id\n1;1,0\n1;3,0\n"), participants=5)
+    assert saved.exposure["exposure"].tolist() == [1, 0, 1]
+
+
 def test_an_item_without_a_form_is_refused():
     with pytest.raises(InputError, match="row 3: form is 'NA'"):
         simulate(FITTED, io.BytesIO(b"form,item_id\n1,1\nNA,2\n"))

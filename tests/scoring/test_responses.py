@@ -125,6 +125,8 @@ def test_waves_and_blocks_are_separate_people():
         ("id,item,resp\n", None, "a header but no responses"),
         ("q1,q2\n3,4\n", "3", "1 answers, but there are 2 items"),
         ("q1,q2\n3,4\n", "q1=3", "no answer for q2"),
+        ("id,q1\na,3\nb,4\nTotal,7\n", "3", "row 4: id is 'Total', which is not a person"),
+        ("id,q1\nKEY,3\na,4\n", "3", "row 2: id is 'KEY', which is not a person"),
         ("q1,q2\n1,0\n", "3,4", "already scored"),
         ("q1,q2\n3,-99\n", "3,4", "row 2: q2 is '-99', which is not an option"),
         ("q1,q2\n3,4\n", "3,d", "row 2: q2 is '4', which is not an option of the kind"),

@@ -34,6 +34,7 @@ SAVED = {
     "write.table": "id\tok\trt\n1\t007\t1\t1.5\n2\t1e5\t0\tNA\n3\tc\t1\t12.25\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("rt,", "rt"),
+    "numpy.savetxt": "id,ok,rt\n007,1.000e+00,1.500e+00\n1e5,0.000e+00,nan\nc,1E+00,1.225e+01\n",
     "floats": "id,ok,rt\n007,1.0,15e-1\n1e5,0.0,NaN\nc,1.0,+12.25\n",
 }
 
@@ -93,10 +94,12 @@ def test_a_list_may_lack_a_header():
         assert table.iloc[:, 0].tolist() == ["p1", "007"]
 
 
-def test_rows_keep_their_numbers_across_blocks(monkeypatch):
-    monkeypatch.setattr(csv_files, "_BLOCK_BYTES", 16)
-    body = "".join(f'{row},"one\n""two""\nthree"\n \n' for row in range(3, 60, 2))
-    table = read_table(upload("Title\nrow,text\n" + body))
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block", [7, 16, 61])
+def test_rows_keep_their_numbers_across_blocks(monkeypatch, ending, block):
+    monkeypatch.setattr(csv_files, "_BLOCK_BYTES", block)
+    rows = [f'{row},"one\n""two""\nthree"{ending} ' for row in range(3, 60, 2)]
+    table = read_table(upload(ending.join(["Title", "row,text", *rows])))
     assert table.index.tolist() == tables.numbers(table, "row").tolist() == list(range(3, 60, 2))
     assert set(table["text"]) == {'one\n"two"\nthree'}
 
@@ -110,8 +113,8 @@ def test_rows_keep_their_numbers_across_blocks(monkeypatch):
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.encode("utf-16-le"), "not UTF-8"),
         (b"PK\x03\x04 and no more", "not a readable .xlsx"),
-        ("id,x,y\na,1,2\n\nb,1\nc,1,2\n", "row 4: 2 cells where the header has 3"),
-        ("id,x\na,1\nb,1,5\nc,2\n", "row 3: 3 cells where the header has 2"),
+        ("id,x,y\na,1,2\n\nb,1\nc,1,2\n", "row 4: the header has 3 cells, and this row 2"),
+        ("id,x\na,1\nb,1,5\nc,2\n", "row 3: the header has 2 cells, and this row 3"),
         ('id,x\na,"1\nb,2\nc,3\n', "row 2: a quotation mark is never closed"),
         ("id,x,x\na,1,2\n", "2 columns are named 'x'"),
         ("id,x,X\na,1,2\n", "same name"),
@@ -159,10 +162,20 @@ def test_limits(limits, message):
         read_table(upload(CLEAN), limits=limits)
 
 
-def test_a_long_file_is_refused_before_it_has_been_read(monkeypatch):
+@pytest.mark.parametrize(
+    ("first", "ending", "message"),
+    [
+        ("a,1", "\n", "more than 500 rows"),
+        ("a,1", "\r", "more than 500 rows"),
+        ('15" screen,1', "\r\n", "more than 500 rows"),
+        ('a,"1', "\n", "row 2: a quotation mark is never closed"),
+    ],
+)
+def test_a_long_file_is_refused_before_it_has_been_read(monkeypatch, first, ending, message):
     monkeypatch.setattr(csv_files, "_BLOCK_BYTES", 1000)
-    file = upload("id,x\n" + "a,1\n" * 100_000)
-    with pytest.raises(InputError, match="more than 500 rows"):
+    monkeypatch.setattr(csv_files, "_LONGEST_ROW", 2000)
+    file = upload(ending.join(["id,x", first, *["a,1"] * 100_000]))
+    with pytest.raises(InputError, match=message):
         read_table(file, limits=Limits(rows=500))
     assert file.tell() < 5000
 

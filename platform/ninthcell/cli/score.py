@@ -90,9 +90,7 @@ def command(
     rules = ExclusionRules(**thresholds)
     with without_pandas(), ExitStack() as showing:
         progress = showing.enter_context(progress_bar())
-        scores = score_columns(
-            responses, items, key, block, scaling, progress, rules=rules, **extras
-        )
+        scores = score_columns(responses, items, key, block, scaling, progress, rules, **extras)
         if out is None and sys.stdout.isatty():
             showing.close()  # The bar would be drawn among the rows.
         write_csv(_rounded(scores), out or sys.stdout.buffer, progress)

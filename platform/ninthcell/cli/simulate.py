@@ -123,6 +123,8 @@ def _refuse_unused(*, adaptive: bool, fixed: bool, forms: bool) -> None:
             continue
         if option.name in _ADAPTIVE_ONLY and not adaptive:
             raise click.UsageError(f"{option.opts[0]} needs --adaptive.")
+        if option.name == "max_exposure" and not context.params["exposure_control"]:
+            raise click.UsageError("--max-exposure needs exposure control.")
         if option.name == "lengths" and not (adaptive or fixed):
             raise click.UsageError("--length needs --adaptive or --fixed.")
 

@@ -204,6 +204,7 @@ def test_the_command_compares_designs(tmp_path):
     [
         ("", "Say what to simulate"),
         ("--fixed --target-se 0.4", "--target-se needs --adaptive"),
+        ("--adaptive --no-exposure-control --max-exposure 0.2", "needs exposure control"),
         ("--adaptive --target-se -1", "target_se"),
         ("--adaptive --participants 2000000", "from 2 to 1,000,000"),
     ],
