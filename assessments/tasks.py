@@ -11,7 +11,7 @@ from django.db import transaction
 from kombu.exceptions import KombuError
 from redis.exceptions import RedisError
 
-from ninthcell.assessments.domain import erasure, jobs, scores
+from ninthcell.assessments.domain import jobs, scores, wiping
 from ninthcell.assessments.domain.sittings.places import release_abandoned
 from ninthcell.assessments.models import Job
 
@@ -55,7 +55,7 @@ def sweep() -> None:
         start_scoring()
     for job_id in jobs.jobs_to_send():
         _send(run_job.name, JOBS_QUEUE, job_id)
-    erasure.wipe_copies()
+    wiping.wipe_copies()
 
 
 def _send(task: str, queue: str, *arguments: int) -> None:

@@ -13,11 +13,9 @@ from ninthcell.assessments.domain.monitoring import summaries
 from ninthcell.assessments.domain.sittings import places
 from ninthcell.assessments.domain.sittings.entry import REAL, pseudonym
 from ninthcell.assessments.domain.studies import announce_data, log
-from ninthcell.assessments.domain.wiping import copies_remain, wipe_copies, wiped_afterwards
+from ninthcell.assessments.domain.wiping import wiped_afterwards
 from ninthcell.assessments.models import Invitation, JobFile, Sitting, Study, Submission
 from ninthcell.scoring.errors import InputError
-
-__all__ = ["copies_remain", "erase", "is_listed", "wipe_copies"]
 
 REMOVED = "[erased]"
 _IDS = ("recruiter_id", "submission_id")

@@ -14,6 +14,7 @@ from ninthcell.assessments.models import Invitation, Wave
 PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete?cc={code}"
 # A comma or line break in an id would add lines to the lists pasted into a recruiter.
 ID_PATTERN = re.compile(r"[\w.@+=:~|-]{1,200}")
+_PROLIFIC_ID = re.compile(r"[0-9a-fA-F]{24}")
 _PASS_SECONDS = 86_400
 _PLACEHOLDER = re.compile(r"[{}\[\]%$]")
 
@@ -77,6 +78,9 @@ def identify(recruitment: Recruitment, query: dict[str, str]) -> Identity:
             raise LinkError("raw_placeholder", name)
         if name and not ID_PATTERN.fullmatch(value):
             raise LinkError("missing_id", name)
+    if recruitment.source == "prolific" and _PROLIFIC_ID.fullmatch(person):
+        # In another case it is the same person, who would get a second sitting and bonus.
+        person = person.lower()
     return Identity(person, submission, study[:200] if study.isprintable() else "")
 
 

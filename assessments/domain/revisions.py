@@ -24,7 +24,7 @@ def once_per_revision(compute: Computation[Part, Result]) -> Computation[Part, R
 
     @wraps(compute)
     def current(study: Study, part: Part) -> Result:
-        score_pending()
+        score_pending(study)
         with one_at_a_time, snapshot():
             study = Study.objects.get(pk=study.pk)
             # A deleted study's id can be used again, but not its secret.

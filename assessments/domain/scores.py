@@ -3,19 +3,19 @@
 import logging
 from collections import defaultdict
 from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from django.db import Error as DatabaseError
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import F, Sum
 from msgspec.structs import replace
 
 from ninthcell.assessments.domain.bulk import insert_rows, update_rows
 from ninthcell.assessments.domain.monitoring import summaries
 from ninthcell.assessments.domain.monitoring.scored import Pending, ScoredBlock, shares_of
+from ninthcell.assessments.domain.payments.bonus import earned_bonus
 from ninthcell.assessments.domain.spec import Adaptive, StudySpec, TimedTest
 from ninthcell.assessments.domain.studies import announce_data, spec_of
 from ninthcell.assessments.domain.trial_data import (
@@ -51,7 +51,8 @@ class BlockResult:
     rows: list[dict[str, Any] | None]
     reasons: list[tuple[str, ...]]
     flags: list[list[str]]
-    n_items: Floats
+    n_items: list[int]
+    faults: list[int]
     merit: Floats
     """The share of the bonus earned, times `n_items`."""
 
@@ -60,10 +61,13 @@ def anything_to_score() -> bool:
     return Sitting.objects.filter(needs_scoring=True).exists()
 
 
-def score_pending() -> set[int]:
+def score_pending(only: Study | None = None) -> set[int]:
     """Returns the studies that changed. Running it twice, or in two workers, is harmless."""
     changed: set[int] = set()
     pending = Sitting.objects.filter(needs_scoring=True).order_by("id")
+    if only:
+        # "+ 0" keeps SQLite on the small index of unscored sittings.
+        pending = pending.alias(own=F("study_id") + 0).filter(own=only.pk)
     last = 0
     while chunk := list(
         pending.filter(id__gt=last).values_list(*Pending._fields)[:_SITTINGS_PER_COMMIT]
@@ -75,9 +79,9 @@ def score_pending() -> set[int]:
         for study in Study.objects.filter(pk__in=by_study):
             try:
                 _score(study, by_study[study.pk])
-            except DatabaseError:
-                raise
-            except Exception:
+            except Exception as error:
+                if only or isinstance(error, DatabaseError):
+                    raise
                 # Its sittings stay marked, and must not hold up every other study's.
                 logger.exception("The study %s could not be scored", study.name)
             else:
@@ -172,7 +176,8 @@ def _score_block(
         rows=[row if any_trial else None for row, any_trial in zip(rows, started, strict=True)],
         reasons=screen(trials, rules, unfinished=unfinished, failed_checks=failed_checks),
         flags=_flags(scores, stored),
-        n_items=n_items.astype(float),
+        n_items=n_items.tolist(),
+        faults=trials.count(trials.fault).tolist(),
         merit=by_percentile if isinstance(block.design, Adaptive) else n_correct.astype(float),
     )
 
@@ -205,9 +210,12 @@ def _verdict(
         raised.discard(IMPOSSIBLE_TIME)
     bonus = None
     if sitting.status == Sitting.Status.FINISHED:
-        n_items = Decimal(sum(block.n_items[n] for block in blocks))
-        earned = spec.bonus.maximum * Decimal(sum(block.merit[n] for block in blocks))
-        bonus = (earned / max(n_items, Decimal(1))).quantize(Decimal("0.01"), ROUND_HALF_UP)
+        bonus = earned_bonus(
+            spec.bonus.maximum,
+            merit=sum(block.merit[n] for block in blocks),
+            trials=sum(block.n_items[n] for block in blocks),
+            faults=sum(block.faults[n] for block in blocks),
+        )
     return {
         "id": sitting.id,
         "needs_scoring": False,

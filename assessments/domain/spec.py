@@ -1,4 +1,4 @@
-"""Everything that defines a study. It is stored as JSON, and read and written as TOML."""
+"""Everything that defines a study. It is stored as JSON."""
 
 import re
 from datetime import datetime
@@ -15,7 +15,6 @@ from ninthcell.scoring.adaptive import AdaptiveRules
 from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.rules import ExclusionRules
 
-MAX_FILE_BYTES = 2**20
 MAX_QUESTIONS = 200
 
 FormName = Annotated[str, Meta(min_length=1, max_length=20)]
@@ -228,26 +227,3 @@ def from_data(data: object) -> StudySpec:
     if b"\\u0000" in msgspec.json.encode(spec).replace(b"\\\\", b""):
         raise InputError("A study's texts cannot hold the NUL character.")
     return spec
-
-
-def to_toml(spec: StudySpec) -> str:
-    """Every value is written, defaults too, so that the file still means the same next year."""
-    return msgspec.toml.encode(_without_nulls(to_data(spec))).decode()
-
-
-def from_toml(content: bytes, file_name: str) -> StudySpec:
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{file_name} is over 1 MB, too large to be a study file.")
-    try:
-        return from_data(msgspec.toml.decode(content.decode("utf-8-sig")))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{file_name} is not UTF-8. Save it again as UTF-8.") from error
-    except (msgspec.DecodeError, InputError) as error:
-        raise InputError(f"{file_name}: {error}") from error
-
-
-def _without_nulls(value: Any) -> Any:
-    """TOML has no null."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,7 +1,7 @@
 from ninthcell.assessments.models.account import AccountInvitation, PasswordAttempt
 from ninthcell.assessments.models.bank import Bank, Item, ParameterSet, Stimulus
 from ninthcell.assessments.models.job import Job, JobFile
-from ninthcell.assessments.models.payment import Payment, Payout, Submission
+from ninthcell.assessments.models.payment import CopiedList, Payment, Payout, Submission
 from ninthcell.assessments.models.response import AnswerSheet, Response
 from ninthcell.assessments.models.score import Score
 from ninthcell.assessments.models.sitting import Places, Sitting
@@ -20,6 +20,7 @@ __all__ = [
     "AnswerSheet",
     "Bank",
     "BlockBank",
+    "CopiedList",
     "Invitation",
     "Item",
     "Job",

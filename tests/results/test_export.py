@@ -20,7 +20,8 @@ from ninthcell.assessments.domain.banks import generate_bank
 from ninthcell.assessments.domain.exports import chunks, dataset
 from ninthcell.assessments.domain.exports.delivery import export_folder, export_zip
 from ninthcell.assessments.domain.presets import preset_spec
-from ninthcell.assessments.domain.spec import from_toml, to_data
+from ninthcell.assessments.domain.spec import to_data
+from ninthcell.assessments.domain.study_file import from_toml
 from ninthcell.assessments.models import Response, Score
 from ninthcell.cli.export import command
 from ninthcell.scoring import InputError, score
@@ -273,7 +274,7 @@ def test_a_bank_without_parameters_gives_sum_scores(demo_bank, tmp_path):
 def test_answers_that_no_worker_has_scored_are_in_the_scores(demo_bank, tmp_path, monkeypatch):
     study = mixed_study()
     with monkeypatch.context() as patch:
-        patch.setattr(dataset, "score_pending", lambda: None)
+        patch.setattr(dataset, "score_pending", lambda study: None)
         unscored = exported(study, tmp_path / "unscored")
     assert not Score.objects.exists()
     scored = exported(study, tmp_path / "scored")

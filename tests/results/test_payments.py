@@ -73,6 +73,23 @@ def test_two_faults_are_excused_and_no_more(right, wrong, faults, earned):
     assert str(earned_bonus(Decimal("1.50"), right, right + wrong, faults)) == earned
 
 
+def test_reporting_faults_does_not_earn_the_full_bonus(user):
+    study = open_study(bonus=BONUS)
+    for person, faults in (("unlucky", 2), ("sly", 11)):
+        visitor = Visitor(study, person).reach_test()
+        for _ in range(faults):
+            visitor.send("answer", outcome="technical_fault")
+        visitor.finish()
+    assert lists(study)[1] == ["unlucky,1.50\nsly,0.15"]
+
+
+def test_a_prolific_id_in_capitals_gets_no_second_sitting(user):
+    study, person = open_study(), "5f00aa11bb22cc33dd44ee55"
+    take(study, person)
+    Visitor(study, person.upper()).enter()
+    assert study.sittings.count() == 1
+
+
 def test_fault_16_one_line_a_person_and_wave_and_none_once_paid(user):
     study = open_study(bonus=BONUS, waves=[{}, {}])
     take(study, "ann", 12)

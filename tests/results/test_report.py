@@ -164,7 +164,7 @@ def test_someone_not_yet_scored_is_in_no_table_of_usable_people(demo_bank, monke
     study_report(study, "real")
     last.finish()
     studies.announce_data(study.pk)
-    monkeypatch.setattr(revisions, "score_pending", lambda: None)
+    monkeypatch.setattr(revisions, "score_pending", lambda study: None)
     assert list(tables(study, "Block")[0]["N"]) == ["1"]
 
 

@@ -84,6 +84,9 @@ def test_a_study_that_cannot_be_scored_holds_up_no_other(demo_bank, caplog):
     assert score_pending() == {sound.sitting.study_id}
     assert (broken.sitting.needs_scoring, sound.sitting.needs_scoring) == (True, False)
     assert "The study broken could not be scored" in caplog.text
+    # An export must not go on with stale scores.
+    with pytest.raises(KeyError):
+        score_pending(broken.sitting.study)
 
 
 def test_a_questionnaire_is_summed_and_its_check_excludes(demo_bank):

@@ -224,8 +224,9 @@ _BONUS = [
             ),
         ],
         "Each person earns the largest bonus times their proportion correct, or times their "
-        "percentile in an adaptive test. The MaRs-IB was calibrated with such a bonus. You pay it "
-        "at the recruiter, from the list on the Pay tab.",
+        "percentile in an adaptive test. Up to two technical faults are not held against them. "
+        "The MaRs-IB was calibrated with such a bonus. You pay it at the recruiter, from the "
+        "list on the Pay tab.",
     ),
 ]
 

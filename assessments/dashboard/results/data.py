@@ -21,7 +21,7 @@ from ninthcell.assessments.models import Study
 @once_scored
 def page(request: StudyRequest, study: Study) -> HttpResponse:
     scope = whole_study(request, study)
-    score_pending()
+    score_pending(study)
     funnels = [wave.funnel() for wave in wave_progress(study, scope.spec, scope.kind)]
     counts = {stage: sum(funnel[stage] for funnel in funnels) for stage in funnels[0]}
     context = {"study": study, "counts": counts, "waves": len(funnels), "scope": scope}

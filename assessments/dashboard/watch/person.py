@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from ninthcell.assessments.dashboard.access import Role, StudyRequest, current_user, study_view
 from ninthcell.assessments.dashboard.posting import form_for, refusals_on
 from ninthcell.assessments.dashboard.watch import charts
-from ninthcell.assessments.domain import erasure, studies
+from ninthcell.assessments.domain import erasure, studies, wiping
 from ninthcell.assessments.domain.monitoring.people import place_of
 from ninthcell.assessments.domain.monitoring.scope import REAL, SIMULATED, Scope
 from ninthcell.assessments.domain.monitoring.standing import Standing
@@ -79,8 +79,8 @@ def erase(request: StudyRequest, study: Study, participant: str) -> HttpResponse
     if form.is_valid():
         with refusals_on(form):
             erasure.erase(study, participant, current_user(request), form.cleaned_data["why"])
-            later = " The last traces leave the disk once running downloads have ended."
-            messages.success(request, f"{participant} is erased.{later * erasure.copies_remain()}")
+            later = " The last traces leave the disk once nobody is answering or downloading."
+            messages.success(request, f"{participant} is erased.{later * wiping.copies_remain()}")
             return redirect("study-people", study.name)
     context = {"study": study, "participant": participant, "sittings": sittings, "form": form}
     return render(request, "dashboard/watch/erase.html", context)

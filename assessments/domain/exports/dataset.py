@@ -25,7 +25,7 @@ from ninthcell.scoring.writing import csv_header
 
 
 def write_dataset(study: Study, kind: str, folder: Path, progress: Progress) -> Tally:
-    score_pending()
+    score_pending(study)
     with snapshot():
         study = Study.objects.get(pk=study.pk)
         sittings = study.sittings.filter(kind=kind)

@@ -8,7 +8,8 @@ from django.utils import timezone
 from ninthcell import __version__
 from ninthcell.assessments.domain.exports.fields import Table
 from ninthcell.assessments.domain.exports.items import BlockItems
-from ninthcell.assessments.domain.spec import StudySpec, from_data, to_data, to_toml
+from ninthcell.assessments.domain.spec import StudySpec, from_data, to_data
+from ninthcell.assessments.domain.study_file import to_toml
 from ninthcell.assessments.models import Bank, Sitting
 from ninthcell.scoring.writing import csv_chunks
 

@@ -16,7 +16,7 @@ _ROWS_PER_QUERY = 2_000
 
 def ids_csv(study: Study) -> Iterator[bytes]:
     """Each part is a query of its own, so a slow download holds nothing open in the database."""
-    score_pending()
+    score_pending(study)
     sittings = study.sittings.filter(kind=Sitting.Kind.REAL).annotate(
         approval=FilteredRelation(
             "payments", condition=Q(payments__purpose=Payout.Purpose.APPROVAL)
