@@ -56,6 +56,8 @@ DATA = {
     "MaRs-IB": mars,
     "20,000 × 60": lambda: data.wide(data.simulated(20_000, 60)),
     "1,000 × 30": lambda: data.wide(data.simulated(1000, 30, guessing=0.15)),
+    "800 × 10": lambda: data.wide(data.simulated(800, 10)),
+    "600 × 25": lambda: data.wide(data.simulated(600, 25, guessing=0.2)),
     "5,000 × 25 of 150": lambda: data.wide(data.simulated(5000, 150, 25)),
 }
 CASES = [
@@ -65,6 +67,8 @@ CASES = [
     Case("MaRs-IB", "3pl", "map", 0.25),
     Case("20,000 × 60", "2pl", "ml"),
     Case("1,000 × 30", "3pl", "ml"),
+    Case("800 × 10", "2pl", "ml"),
+    Case("600 × 25", "3pl", "ml"),
     Case("5,000 × 25 of 150", "2pl", "ml"),
 ]
 

@@ -13,6 +13,8 @@ from ninthcell.scoring.calibration.patterns import Block
 from ninthcell.scoring.calibration.pulse import Pulse
 from ninthcell.scoring.irt import Floats, Ints
 
+LEAST_WEIGHT = 1e-22
+"""Of a node in single precision, where denormal numbers would make products many times slower."""
 _NEGLIGIBLE = 1e-7
 _MOST_IN_DOUBLE = 20_000
 _CACHED_VALUES = 400_000
@@ -36,8 +38,8 @@ def observed_information(point: Point, kinds: int, pulse: Pulse, *, rough: bool 
     posterior = point.posterior * (point.posterior > _NEGLIGIBLE)
     counts = patterns.by_cell(posterior)
     # Each run's product is added up in double precision, so its rounding averages out.
-    limited = _limited(scores, np.float32 if len(patterns.cells) > _MOST_IN_DOUBLE else np.float64)
-    lost = (_lost_dense if patterns.dense else _lost_sparse)(point, posterior, limited, pulse)
+    rounded = limited(scores, np.float32 if len(patterns.cells) > _MOST_IN_DOUBLE else np.float64)
+    lost = (_lost_dense if patterns.dense else _lost_sparse)(point, posterior, rounded, pulse)
     information = np.negative(lost, out=lost)
 
     squares = (scores * counts[:, None]) @ scores.transpose(0, 2, 1)
@@ -76,12 +78,11 @@ def _summed_scores(point: Point, scores: Floats, rows: slice, weights: Floats) -
 def _lost_roughly(point: Point, scores: Floats, pulse: Pulse) -> Floats:
     """The part of the scores' covariance that lies along θ and θ², in single precision."""
     patterns, kinds = point.patterns, scores.shape[1]
-    scores, grid = _limited(scores, np.float32), point.grid.astype(np.float32)
+    scores, grid = limited(scores, np.float32), point.grid.astype(np.float32)
     lost = np.zeros((patterns.n_items * kinds + len(point.population_values),) * 2)
     for rows in _dense_runs(point, kinds, 3):
         pulse()
-        # Without the floor, denormal numbers would make the products many times slower.
-        posterior = np.maximum(point.posterior[rows].T, 1e-22, dtype=np.float32, order="C")
+        posterior = np.maximum(point.posterior[rows].T, LEAST_WEIGHT, dtype=np.float32, order="C")
         z = grid[:, None] - grid @ posterior
         linear = posterior * z
         variance = np.einsum("qp,qp->p", linear, z) + 1e-9
@@ -119,9 +120,14 @@ def _lost_dense(point: Point, posterior: Floats, scores: Floats, pulse: Pulse) -
     return lost
 
 
-def _limited(scores: Floats, precision: type) -> Floats:
+def pairs(index: Ints, size: int) -> Ints:
+    """For each row of `index`, its submatrix's positions in a flat matrix of `size` × `size`."""
+    return (index * size)[:, :, None] + index[:, None]
+
+
+def limited(scores: Floats, precision: type) -> Floats:
     """A score is this large only where its response is all but impossible."""
-    return np.asarray(np.minimum(np.maximum(scores, -1e14), 1e14), precision)
+    return np.asarray(np.clip(scores, -1e14, 1e14, dtype=precision))
 
 
 def centred_scores(
@@ -157,7 +163,7 @@ def _lost_sparse(point: Point, posterior: Floats, scores: Floats, pulse: Pulse) 
         pulse()
         weighted = vectors * weights[block.rows, None]
         covariance = (weighted @ vectors.transpose(0, 2, 1)).astype(np.float64, copy=False)
-        np.add.at(lost, ((index * size)[:, :, None] + index[:, None]).ravel(), covariance.ravel())
+        np.add.at(lost, pairs(index, size).ravel(), covariance.ravel())
     return lost.reshape(size, size)
 
 

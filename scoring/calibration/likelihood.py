@@ -26,6 +26,19 @@ class Likelihood:
     def at(self, items: Floats, population: Floats) -> "Point":
         return Point(self, items, population)
 
+    def prior(self, population: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each stratum's SD, and at each node its standardised θ and its log weight."""
+        return self._prior(population) if len(population) else self._standard_prior
+
+    @cached_property
+    def _standard_prior(self) -> tuple[Floats, Floats, Floats]:
+        return self._prior(np.empty(0))
+
+    def _prior(self, population: Floats) -> tuple[Floats, Floats, Floats]:
+        mean, sd = self.population.moments(population)
+        z, step = (self.grid - mean[:, None]) / sd[:, None], self.grid[1] - self.grid[0]
+        return sd, z, np.log(step / np.sqrt(2 * np.pi) / sd)[:, None] - 0.5 * z**2
+
     def restricted(self, rows: slice) -> "Likelihood":
         """Of a run of the patterns, as if each were one person's."""
         whole = self.patterns
@@ -51,13 +64,12 @@ class Point:
         self.population, self.population_values = likelihood.population, population
         self.items = items
         self.curves = Curves(items, self.grid)
-        self.mean, self.sd = self.population.moments(population)
-
-        step = self.grid[1] - self.grid[0]
-        self.z = (self.grid - self.mean[:, None]) / self.sd[:, None]
-        log_prior = np.log(step / np.sqrt(2 * np.pi) / self.sd)[:, None] - 0.5 * self.z**2
-        joint = self.patterns.by_pattern(np.log(self.curves.cells))
-        joint += log_prior if len(log_prior) == 1 else log_prior[self.patterns.stratum]
+        self.sd, self.z, log_prior = likelihood.prior(population)
+        by_cell = np.log(self.curves.cells)
+        if len(log_prior) == 1:
+            joint = self.patterns.by_pattern(by_cell, log_prior)
+        else:
+            joint = self.patterns.by_pattern(by_cell) + log_prior[self.patterns.stratum]
         peak: Floats | float = 0.0
         if joint[:, len(self.grid) // 2].min() < _LEAST_LOG / 2:  # Else nothing can underflow.
             peak = joint.max(axis=1)

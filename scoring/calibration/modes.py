@@ -131,8 +131,11 @@ def _with_spreads(optimiser: Optimiser, state: State) -> Approximation:
     for remaining in reversed(range(_SPREAD_ROUNDS)):
         mode = optimiser.finish(optimiser.approach(state), 4, reuse=True)
         state = mode.state
+        optimiser.pulse()
         root, on_bound, singular = _covariance_root(mode)
+        optimiser.pulse()
         covariance = root @ root.T
+        optimiser.pulse()
         newton = _spread_step(spreads, log_spreads, state.coefficients + shift, covariance)
         if corrections and newton.distance < _NEAR:
             corrections, shift = corrections - 1, mode_to_mean(state, covariance, optimiser.pulse)

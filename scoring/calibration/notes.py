@@ -93,11 +93,11 @@ def _theta_correlations(point: Point) -> Floats:
     """Of each item with the θ that its people's other responses give."""
     patterns = point.patterns
     theta = point.without_each_response(point.grid) / point.without_each_response(1.0)
-    weighted = theta * patterns.weight[patterns.owner]
-    sums = (
-        np.bincount(patterns.cells, x, 2 * patterns.n_items) for x in (weighted, weighted * theta)
-    )
-    return _correlations(patterns.counts, *sums)
+    weight = patterns.weight[patterns.owner]
+    sums = [
+        np.bincount(patterns.cells, weight * x, 2 * patterns.n_items) for x in (theta, theta**2)
+    ]
+    return _correlations(patterns.counts, *np.array(sums, float))
 
 
 def _correlations(counts: Floats, sums: Floats, squares: Floats) -> Floats:

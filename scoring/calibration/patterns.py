@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ninthcell.scoring.irt import Bools, Floats, Ints
 
 _ALWAYS_DENSE_CELLS = 40_000
+_SMALL_CELLS = 8000
 _DENSE_SHARE = 0.12
 _BLOCK_CELLS = 250_000
 
@@ -113,7 +114,7 @@ class Patterns:
     @cached_property
     def cell_table(self) -> Ints:
         """Patterns × items, for dense data. The cell after the last stands for "not shown"."""
-        if len(self.cells) == len(self) * self.n_items:
+        if self.complete:
             return self.cells.reshape(len(self), -1)
         table = np.full((len(self), self.n_items), 2 * self.n_items)
         table[self.owner, self.cells >> 1] = self.cells
@@ -127,19 +128,25 @@ class Patterns:
         return np.asarray(by_item[:, None] == cells, np.float32)
 
     @cached_property
-    def _complete(self) -> bool:
+    def complete(self) -> bool:
+        """Whether everyone met every item once."""
+        return len(self.cells) == len(self) * self.n_items and not self.repeats
+
+    @cached_property
+    def _right_only(self) -> bool:
         """Complete data needs only its right answers. Small data gains nothing from that."""
-        large = len(self.cells) > _ALWAYS_DENSE_CELLS // 2
-        return large and self.dense and len(self.cells) == len(self) * self.n_items
+        return self.complete and len(self.cells) > _SMALL_CELLS
 
     @cached_property
     def _indicator(self) -> Any:
-        if self._complete:
+        """Patterns × cells, or × items if `_right_only`, and then a column of ones."""
+        if self._right_only:
             table = np.ones((len(self), self.n_items + 1))
             table[:, :-1] = self.cell_table & 1
             return table
-        shape = (len(self), 2 * self.n_items)
-        return matrix(self.owner, self.cells, np.ones(len(self.cells)), shape)
+        rows = np.append(self.owner, np.arange(len(self)))
+        columns = np.append(self.cells, np.full(len(self), 2 * self.n_items))
+        return matrix(rows, columns, np.ones(len(rows)), (len(self), 2 * self.n_items + 1))
 
     @cached_property
     def _weighted_transpose(self) -> Any:
@@ -147,21 +154,25 @@ class Patterns:
             return self._indicator.T * self.weight
         return self._indicator.multiply(self.weight[:, None]).T.tocsr()
 
-    def by_pattern(self, by_cell: Floats) -> Floats:
-        """For each pattern, the sum of its cells' rows."""
-        if self._complete:
-            by_cell = np.vstack([by_cell[1::2] - by_cell[::2], by_cell[::2].sum(axis=0)])
-        sums: Floats = self._indicator @ by_cell
+    def by_pattern(self, by_cell: Floats, common: Floats | float = 0.0) -> Floats:
+        """For each pattern, the sum of its cells' rows and of `common`."""
+        rows = np.empty((self._indicator.shape[1], by_cell.shape[1]))
+        if self._right_only:
+            rows[:-1], rows[-1:] = by_cell[1::2] - by_cell[::2], by_cell[::2].sum(axis=0) + common
+        else:
+            rows[:-1], rows[-1:] = by_cell, common
+        sums: Floats = self._indicator @ rows
         return sums
 
     def by_cell(self, by_pattern: Floats) -> Floats:
         """For each cell, the sum over its people of their patterns' rows."""
         sums: Floats = self._weighted_transpose @ by_pattern
-        if self._complete:
-            right, sums = sums, np.empty((2 * self.n_items, sums.shape[1]))
-            sums[1::2], sums[::2] = right[:-1], right[-1] - right[:-1]
-            # What rounding leaves of a difference must not be divided by a tiny probability.
-            sums[::2] *= sums[::2] > 1e-13 * right[-1]
+        if not self._right_only:
+            return sums[:-1]
+        right, sums = sums, np.empty((2 * self.n_items, sums.shape[1]))
+        sums[1::2], sums[::2] = right[:-1], right[-1] - right[:-1]
+        # What rounding leaves of a difference must not be divided by a tiny probability.
+        sums[::2] *= sums[::2] > 1e-13 * right[-1]
         return sums
 
     @cached_property

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ninthcell.scoring.calibration.information import centred_scores
+from ninthcell.scoring.calibration.information import LEAST_WEIGHT, centred_scores, limited, pairs
 from ninthcell.scoring.calibration.likelihood import Curves
 from ninthcell.scoring.calibration.objective import State
 from ninthcell.scoring.calibration.pulse import Pulse
@@ -61,7 +61,8 @@ def _differentiate(scores: Callable[[Floats], Floats], covariance: Floats) -> _D
         third.append((corners[0] + opposite[0] - corners[1] - opposite[1]) / (4 * _STEP**2))
     blocks = np.repeat(covariance, len(first) // len(covariance), axis=0)
     hessians = np.array(second)
-    return _Derivatives(first, hessians, np.einsum("ujk,jukq->uq", blocks, hessians), sum(third))
+    trace = np.einsum("ujk,jukq->uq", blocks, hessians)
+    return _Derivatives(first, hessians, trace, np.sum(third, axis=0))
 
 
 def _trace_gradient(state: State, covariance: Floats, pulse: Pulse) -> Floats:
@@ -83,26 +84,31 @@ def _trace_gradient(state: State, covariance: Floats, pulse: Pulse) -> Floats:
     by_cell = np.einsum("ckq,cq->ck", cells.trace_gradient, point.expected_counts)
     gradient[:n] = (by_cell[::2] + by_cell[1::2]).ravel()
     traces = patterns.by_pattern(cells.trace)
-    people = point.posterior * patterns.weight[:, None]
     strata = None
     if structure.n_population:
         strata = _differentiate(stratum_scores, covariance[None, n:, n:])
         traces += strata.trace[patterns.stratum] @ point.powers
-        moments = people @ point.powers.T
+        moments = patterns.weight[:, None] * (point.posterior @ point.powers.T)
         gradient[n:] = np.einsum("pkb,pb->k", strata.trace_gradient[patterns.stratum], moments)
 
-    complete = len(patterns.cells) == len(patterns) * patterns.n_items and not patterns.repeats
-    for block, index, scores in centred_scores(point, point.posterior, cells.first):
+    # Single precision is enough for a small correction.
+    posterior = np.maximum(point.posterior, LEAST_WEIGHT)
+    people = (posterior * patterns.weight[:, None]).astype(np.float32)
+    covariance, traces, seconds, firsts = (
+        limited(table, np.float32) for table in (covariance, traces, cells.second, cells.first)
+    )
+    for block, index, scores in centred_scores(point, posterior, firsts):
         pulse()
         weights, size = people[block.rows], block.cells.shape[1] * kinds
-        met = covariance if complete else covariance[index[:, :, None], index[:, None]]
+        met = covariance if patterns.complete else covariance.take(pairs(index, len(covariance)))
         pulled = met @ scores
         spread = (np.einsum("pmq,pmq->pq", scores, pulled) + traces[block.rows]) * weights
         terms = (scores @ spread[:, :, None])[:, :, 0]
         pulled *= 2 * weights[:, None]
         by_item = pulled[:, :size].reshape(*block.cells.shape, kinds, -1)
-        for kind, second in enumerate(cells.second):
-            terms[:, kind:size:kinds] += np.einsum("plkq,plkq->pl", second[block.cells], by_item)
+        for kind, second in enumerate(seconds):
+            own_cells = second.take(block.cells, axis=0)
+            terms[:, kind:size:kinds] += np.einsum("plkq,plkq->pl", own_cells, by_item)
         if strata:
             hessians = strata.second[:, patterns.stratum[block.rows]]
             terms[:, size:] += np.einsum(

@@ -11,11 +11,11 @@ import pandas as pd
 
 from ninthcell import __version__
 from ninthcell.scoring import tables
+from ninthcell.scoring.calibration.item_frame import ESTIMATES
 from ninthcell.scoring.calibration.posterior import Posterior
 from ninthcell.scoring.calibration.result import Calibration
 from ninthcell.scoring.checks.response_times import response_time_model
-from ninthcell.scoring.errors import InputError
-from ninthcell.scoring.parameters import PARAMETERS
+from ninthcell.scoring.errors import InputError, listing
 from ninthcell.scoring.progress import Progress
 from ninthcell.scoring.reports.calibration import response_time_section
 from ninthcell.scoring.reports.page import render_page, render_sections
@@ -49,7 +49,7 @@ class Fitted:
                     Posterior.from_arrays(arrays),
                     json.loads(arrays["names"].tobytes()),
                 )
-            items = _read_items(folder / "items.csv").loc[names["items"]].reset_index()
+            items = _read_items(folder / "items.csv", names["items"])
             return cls(items, fit, posterior, tuple(names["people"]))
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
             raise InputError(
@@ -94,8 +94,13 @@ def save(
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
 
 
-def _read_items(path: Path) -> pd.DataFrame:
-    table = tables.read_table(path, expect=["item_id"])
-    numeric = [column for column in table.columns if column.split("_")[0] in PARAMETERS]
-    columns = {column: tables.numbers(table, column, blank=True) for column in numeric}
-    return pd.DataFrame(columns, index=pd.Index(tables.texts(table, "item_id"), name="item_id"))
+def _read_items(path: Path, item_ids: list[str]) -> pd.DataFrame:
+    table = tables.open_table(path, expect=["item_id"])
+    columns = {
+        name: tables.numbers(table, tables.require_column(table, name), blank=True)
+        for name in ESTIMATES
+    }
+    ids = tables.identifiers(table, tables.require_column(table, "item_id"))
+    if lacking := sorted(set(item_ids) - set(ids)):
+        raise InputError(f"items.csv has no row for {listing(lacking)}")
+    return pd.DataFrame(columns, pd.Index(ids, name="item_id")).loc[item_ids].reset_index()

@@ -96,12 +96,13 @@ class Structure:
 
     def apply(self, predictors: Floats) -> tuple[Floats, Floats, Floats]:
         """The item table, and the links' two derivatives laid out as the predictors are."""
-        items = self.fixed.copy()
+        items, values = self.fixed.copy(), predictors[: self.n_item_predictors].copy()
         slope, bend = np.ones(len(predictors)), np.zeros(len(predictors))
         for kind, link in enumerate(self.links):
-            at = slice(kind, self.n_item_predictors, self.kinds)
-            value, slope[at], bend[at] = links.FUNCTIONS[link](predictors[at])
-            np.copyto(items[kind], value, where=self.free[kind])
+            if link != links.IDENTITY:
+                at = slice(kind, self.n_item_predictors, self.kinds)
+                values[at], slope[at], bend[at] = links.FUNCTIONS[link](predictors[at])
+        np.copyto(items[: self.kinds], values.reshape(-1, self.kinds).T, where=self.free)
         return items, slope, bend
 
     def parameters(self, coefficients: Floats) -> tuple[Floats, Floats]:

@@ -4,26 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ninthcell.scoring.calibration import effects, functioning
 from ninthcell.scoring.calibration.estimate import Estimate
-from ninthcell.scoring.calibration.marginals import COLUMNS
+from ninthcell.scoring.calibration.item_frame import item_frame
 from ninthcell.scoring.calibration.notes import Notes, item_notes, note_warnings
 from ninthcell.scoring.calibration.options import Specification
 from ninthcell.scoring.calibration.result import Calibration
 from ninthcell.scoring.calibration.sample import Sample
 from ninthcell.scoring.errors import listing
-from ninthcell.scoring.parameters import PARAMETERS
 from ninthcell.scoring.progress import Progress
-from ninthcell.scoring.screening import names_marked
 
 _NEAR_CAP = 0.95
 _ROUGH_ASYMPTOTES = (
     "With so few responses to each item, the Laplace approximation understates guessing and its "
     "uncertainty. Fix guessing at 1 / the number of options, or use mcmc."
 )
-_ERROR_COLUMNS = [f"{kind}_{column}" for kind in PARAMETERS for column in COLUMNS[1:]]
 
 
 def summarise(
@@ -72,7 +68,7 @@ def summarise(
         **estimate.diagnostics,
         **findings,
     }
-    items = _item_frame(sample, table, notes, converged)
+    items = item_frame(sample, table, notes, converged)
     return Calibration(items, fit, converged, warnings, sample, estimate.posterior)
 
 
@@ -131,20 +127,3 @@ def _finding_warnings(findings: dict[str, Any], sample: Sample) -> Iterator[str]
                     f"{row['effect']} is near ±{cap:.2f}, the most that the model allows with this "
                     "many covariates, so it may be understated. Use fewer covariates."
                 )
-
-
-def _item_frame(sample: Sample, table: np.ndarray, notes: Notes, converged: bool) -> pd.DataFrame:
-    wrong, right = sample.patterns.counts.T
-    used = {note: marked for note, marked in notes.items() if marked.any()}
-    columns = {
-        "item_id": sample.item_ids,
-        **dict(zip(PARAMETERS, table[:, 0], strict=True)),
-        **dict(zip(_ERROR_COLUMNS, table[:, 1:].reshape(len(_ERROR_COLUMNS), -1), strict=True)),
-        **({"family": sample.families} if sample.families else {}),
-        "n": (wrong + right).astype(int),
-        "accuracy": right / (wrong + right),
-        "anchored": sample.anchored.astype(int),
-        "note": list(map(";".join, names_marked(used))) if used else [""] * len(right),
-        "converged": np.full(len(right), int(converged)),
-    }
-    return pd.DataFrame(columns, copy=False)

@@ -40,7 +40,7 @@ def _people_left_out(sample: Sample) -> Iterator[str]:
 
 def _linking(sample: Sample) -> Iterator[str]:
     """Sets of items that share no people. Anchors tie a set to the scale."""
-    if sample.patterns.lengths[-1] == len(sample.item_ids):
+    if sample.patterns.complete:
         linked = np.zeros(len(sample.item_ids), np.intp)
     else:
         linked = _linked_sets(sample)

@@ -88,6 +88,15 @@ def test_templates_reach_the_items_file(tmp_path):
     assert "".join(read_parameters(tmp_path / "items.csv")["family"]) == "aabbbb"
 
 
+def test_compare_reads_items_that_a_spreadsheet_has_saved_again(responses, tmp_path):
+    run("calibrate", responses, "--out", tmp_path)
+    items = pd.read_csv(tmp_path / "items.csv").rename(columns=str.upper)
+    items[::-1].to_csv(tmp_path / "items.csv", sep=";", decimal=",", index=False)
+    assert run("compare", tmp_path, "--report", tmp_path / "c.html").exit_code == 0
+    items[1:].to_csv(tmp_path / "items.csv", index=False)
+    assert "items.csv has no row for i0" in run("compare", tmp_path).stderr
+
+
 def test_compare_refuses_what_is_not_a_calibration(tmp_path):
     assert "not a complete folder written by calibrate" in run("compare", tmp_path).stderr
 
