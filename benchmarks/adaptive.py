@@ -17,6 +17,8 @@ import pandas as pd
 
 from benchmarks.assembly import STATS, large_bank
 from ninthcell.scoring.adaptive import AdaptiveRules, Selector, simulate
+from ninthcell.scoring.adaptive.simulation import Design
+from ninthcell.scoring.assembly import assemble
 from ninthcell.scoring.parameters import read_parameters, to_catr
 from ninthcell.scoring.planning import read_bank
 
@@ -47,18 +49,19 @@ def precision() -> None:
     errors = pd.read_csv(CALIBRATION / "model5-posterior.csv", index_col="name")["StdDev"]
     for name in ("alpha", "beta"):
         bank[f"{name}_se"] = [errors[f"{name}[{item}]"] for item in bank["item_id"]]
-    designs = {
+    designs: dict[str, Design] = {
         "16 items, no exposure control": AdaptiveRules(max_items=16, exposure_control=False),
         "18 items, the default": AdaptiveRules(),
         "18 items, per second": AdaptiveRules(criterion="variance-per-second"),
         "18 items, maximum information": AdaptiveRules(criterion="information"),
         "To an SE of 0.45, in at most 30": AdaptiveRules(max_items=30, target_se=0.45),
+        "The 24-item long forms above": assemble(bank, forms=2, length=24, max_accuracy=0.6).forms,
     }
     print("| Design | r² | With parameter error | Items | Seconds | Top exposure |")
     print("|---|--:|--:|--:|--:|--:|")
-    for name, rules in designs.items():
+    for name, design in designs.items():
         exact, erring = (
-            simulate(bank, rules, participants=40_000, parameter_error=error).summary
+            simulate(bank, design, participants=40_000, parameter_error=error).summary
             for error in (False, True)
         )
         print(

@@ -28,7 +28,7 @@ _MOST_SINC_POINTS = 600
 _MOST_RIPPLE = 2e-3
 _MOST_EDGE_DENSITY = 1e-5
 _STEEPEST_PER_STEP = 2.0
-_BLOCK_CELLS = 70_000
+_BLOCK_CELLS = 120_000
 """Grid points × people worked on at once, which keeps the arrays in the processor's cache."""
 _MOST_THREADS, _BLOCKS_PER_THREAD = 4, 3
 

@@ -123,4 +123,4 @@ def _column(bank: pd.DataFrame, name: str) -> str:
 def _groups(bank: pd.DataFrame, columns: list[str]) -> Sums:
     """A row for each combination of values, which counts the items that have it."""
     group = bank.groupby(list(dict.fromkeys(columns)), sort=False, dropna=False).ngroup().to_numpy()
-    return Sums.counting(group)
+    return Sums.counting(group.astype(np.intp))

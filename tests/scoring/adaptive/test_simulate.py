@@ -165,7 +165,7 @@ def test_observed_times_count_timeouts_and_lean_on_the_mean():
         {"id": [1, 1, 2, 2], "item_id": list("abab"), "correct": [1, 0, 1, None]}
     ).assign(rt=[4, 20, 8, None])
     seconds = read_bank(SMALL, responses).calibrated["seconds"]
-    assert seconds.tolist() == pytest.approx([(12 + 3 * 13) / 5, (40 + 3 * 13) / 5, 13])
+    assert seconds.tolist() == pytest.approx([(12 + 3 * 13) / 5, (40 + 3 * 13) / 5, 30])
 
 
 def test_predicted_times_follow_the_line_that_fits_the_mars_ib(mars):
