@@ -7,6 +7,7 @@ import pandas as pd
 from ninthcell.scoring.calibration import models, modes, quadrature, summary, vetting
 from ninthcell.scoring.calibration.estimate import Estimate
 from ninthcell.scoring.calibration.likelihood import Likelihood
+from ninthcell.scoring.calibration.linear import threads_for
 from ninthcell.scoring.calibration.options import Sampling, Specification
 from ninthcell.scoring.calibration.pulse import pulse_of
 from ninthcell.scoring.calibration.result import Calibration
@@ -111,7 +112,8 @@ def _estimate(
     starts = [structure, *models.other_starts(structure, specification)]
     pulse = pulse_of(progress, "Fitting")
     found = (modes.approximate(start, likelihood, pulse) for start in starts)
-    mode = max(found, key=lambda mode: mode.state.value)
+    with threads_for(len(structure.start), len(sample.patterns.cells)):
+        mode = max(found, key=lambda mode: mode.state.value)
     if specification.method != "mcmc":
         return Estimate.at_mode(mode, seed)
     progress("Loading the sampler", 0, 1)

@@ -16,7 +16,8 @@ from ninthcell.scoring.irt import Floats, Ints
 LEAST_WEIGHT = 1e-22
 """Of a node in single precision, where denormal numbers would make products many times slower."""
 _NEGLIGIBLE = 1e-7
-_MOST_IN_DOUBLE = 20_000
+_MOST_IN_DOUBLE = 5000
+"""Responses in distinct patterns. With more, products are taken in single precision."""
 _CACHED_VALUES = 400_000
 _STEP = 1e-5
 

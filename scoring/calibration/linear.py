@@ -1,11 +1,29 @@
 """Symmetric positive definite matrices."""
 
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ninthcell.scoring.irt import Floats
 
 # Below this size NumPy is as fast, and importing scipy.linalg would take longer than the fit.
 _SMALL = 200
+_LEAST_FOR_THREADS, _LEAST_WORTH_LIMITING = 1000, 10_000
+
+
+def threads_for(size: int, responses: int) -> AbstractContextManager[object]:
+    """On small matrices a second thread gains little, and on a busy machine it halves the speed."""
+    if size >= _LEAST_FOR_THREADS or responses < _LEAST_WORTH_LIMITING:
+        return nullcontext()
+    threads: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return threads
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 class Factor:

@@ -160,7 +160,8 @@ def _fit(calibration: Calibration, persons: pd.DataFrame, progress: Progress) ->
     yield Section(
         "Fit",
         f"From {summary['replications']:,} simulated data sets. A ppp below {_MISFIT} is misfit. "
-        "An item misfits if its gap, simulated less observed log-likelihood, lies above 0. "
+        "An item misfits if the interval of its gap, simulated less observed log-likelihood, lies "
+        "above 0. "
         "The score distribution says nothing of an adaptive test, whose items follow its answers.",
         [overall],
         [

@@ -13,7 +13,7 @@ from ninthcell.scoring.reports.figures import PALETTE, Figure, Trace, figure, la
 SYMBOLS = dict(zip(PARAMETERS, "αβγψ", strict=True))
 
 _TITLES = dict(
-    zip(PARAMETERS, ("α, slope", "β, difficulty", "γ, guessing", "ψ, lapse"), strict=True)
+    zip(PARAMETERS, ("α, slope", "β, intercept", "γ, guessing", "ψ, lapse"), strict=True)
 )
 _THETA = np.linspace(-3.5, 3.5, 36)
 _BANDS = 8
