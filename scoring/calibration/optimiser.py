@@ -66,8 +66,8 @@ class Optimiser:
             )
             earlier, gain = gain, state.value - before
             # Whole steps that gain little are too short: the rough curvature misses a flat ridge.
-            crawling = self.whole_steps >= 3 and gain > _CRAWL * earlier and _is_small(state)
-            if self.arrived or crawling:
+            crawling = self.whole_steps >= 3 and _CRAWL * earlier < gain < min(earlier, 1)
+            if self.arrived or (crawling and _is_small(state)):
                 break
         return state
 
