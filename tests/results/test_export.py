@@ -262,6 +262,18 @@ def test_an_adaptive_tests_new_items_are_exported_and_never_scored(demo_bank, tm
     assert pd.read_csv(folder / "blocks/puzzles/wide.csv").iloc[0, 2:].count() == 10
 
 
+def test_a_form_with_uncalibrated_items_is_scored_again_as_the_study_scored_it(demo_bank, tmp_path):
+    of_bank = item_table(demo_bank, demo_bank.latest_parameters())
+    form = of_bank.drop_duplicates("family")["item_id"][:8].tolist()
+    add_parameters(demo_bank, of_bank[~of_bank["item_id"].isin(form[:3])], "All but three")
+    study = open_study(block={"design": {"type": "forms", "forms": {"A": form}}})
+    take(study, right=5)
+    folder = exported(study, tmp_path)
+    assert table(folder, "responses")["has_parameters"].sum() == 5
+    names = ["n_items", "n_correct", "theta", "se"]
+    np.testing.assert_allclose(rescored(folder)[names], table(folder, "scores")[names])
+
+
 def test_a_bank_without_parameters_gives_sum_scores(demo_bank, tmp_path):
     demo_bank.parameter_sets.all().delete()
     study = open_study()

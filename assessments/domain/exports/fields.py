@@ -40,6 +40,7 @@ _DECLARED = (
     Field("rt", "number", "From the frame that showed the item to the answer's input event.", "s"),
     Field("small_window", "0/1", "The window was smaller than the study's minimum."),
     Field("scored", "0/1", "0 for practice, technical faults and an adaptive test's new items."),
+    Field("has_parameters", "0/1", "0 if the item is not in parameters, and so not behind theta."),
     Field("choice", "integer", "The option chosen, from 1, in the bank's order. Compare with key."),
     Field("position", "integer", "The place on screen of the option chosen, from 1."),
     Field("option_order", "text", "A digit for each place on screen: the option shown there."),
@@ -144,7 +145,7 @@ RESPONSES = _table(
     "a test trial that ended",
     "participant wave block trial item_id outcome correct rt small_window scored choice position "
     "option_order step interrupted onset_ms served_at received_at impossible_time window_width "
-    "window_height input_device focus_losses hidden_ms family",
+    "window_height input_device focus_losses hidden_ms family has_parameters",
 )
 PRACTICE = RESPONSES._replace(name="practice", rows="an attempt at a practice item")
 SCORES = _table(

@@ -46,7 +46,9 @@ def trial_rows(chunk: Chunk, blocks: list[BlockItems]) -> pd.DataFrame:
     """Practice and test trials. `item_pk` and `sitting_id` remain for the other tables."""
     stored = chunk.responses
     people = chunk.sittings[["participant", "wave", "usable"]].loc[stored["sitting_id"].to_numpy()]
-    items = pd.concat({block.name: block.table[["item_id", "family"]] for block in blocks})
+    columns = ["item_id", "family", "alpha"]
+    items = pd.concat({block.name: block.table[columns] for block in blocks})
+    items["has_parameters"] = items.pop("alpha").notna()
     shown = items.loc[pd.MultiIndex.from_frame(stored[["block", "item_id"]])]
     codes, orders = pd.factorize(stored["option_order"])
     return stored.assign(
