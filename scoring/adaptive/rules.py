@@ -33,8 +33,3 @@ class AdaptiveRules(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def fixed_length(self) -> bool:
         return not (self.target_se or self.max_seconds)
-
-    @property
-    def most_trials(self) -> int:
-        """No sitting is longer."""
-        return self.max_items + self.new_items + self.spare_items

@@ -71,7 +71,8 @@ def find_header(rows: Rows, expect: Collection[str], *, optional: bool) -> Heade
     hits = {
         number: len(wanted.intersection(map(spelling, rows[number])))
         for number in used[:30]
-        if wanted and 2 * _filled(rows[number]) > usual
+        # R leaves the cell above its row names empty.
+        if wanted and 2 * (_filled(rows[number]) + (not rows[number][0])) > usual
     }
     if any(hits.values()):
         at = max(hits, key=hits.__getitem__)

@@ -190,3 +190,9 @@ def test_a_small_workbook_that_would_fill_memory_is_refused():
         archive.writestr("xl/padding.xml", bytes(2**21))
     with pytest.raises(InputError, match="unpacks to more than 1 MB"):
         read_table(file, limits=Limits(workbook_bytes=2**20))
+
+
+def test_one_column_of_text_beside_row_names_keeps_its_header():
+    saved_by_r = io.BytesIO(b'"","id"\n"1","abc"\n"2","def"\n')
+    table = tables.read_table(saved_by_r, expect=["id"], header_optional=True)
+    assert list(table["id"]) == ["abc", "def"]

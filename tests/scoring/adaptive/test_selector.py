@@ -124,7 +124,7 @@ def test_stops_on_time_and_on_length():
 def test_only_so_many_faults_are_replaced():
     selector = Selector(bank(), AdaptiveRules())
     assert len(sit(selector, lambda trial: None if trial == 4 else True)[0]) == 19
-    assert len(sit(selector, lambda trial: None)[0]) == selector.rules.most_trials == 21
+    assert len(sit(selector, lambda trial: None)[0]) == 21
 
 
 def test_a_family_rules_out_itself_and_no_other():
