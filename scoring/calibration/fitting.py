@@ -12,7 +12,7 @@ from ninthcell.scoring.calibration.options import Sampling, Specification
 from ninthcell.scoring.calibration.pulse import pulse_of
 from ninthcell.scoring.calibration.result import Calibration
 from ninthcell.scoring.calibration.sample import Sample, prepare
-from ninthcell.scoring.errors import InputError
+from ninthcell.scoring.errors import InputError, listing
 from ninthcell.scoring.keys import Key
 from ninthcell.scoring.parameters import read_parameters
 from ninthcell.scoring.progress import Progress, silent
@@ -37,6 +37,7 @@ def calibrate(
     guessing: float | None = None,
     item_priors: Mapping[str, tuple[float, float]] | None = None,
     key: Key | None = None,
+    block: str | None = None,
     exclusions: ExclusionRules | None = PUBLISHED_RULES,
     anchors: Source | None = None,
     item_features: Source | None = None,
@@ -55,6 +56,7 @@ def calibrate(
     guessing: fixes γ for every item. Without `model`, the default is the γ that all anchors share.
     item_priors: (mean, SD) of the normal prior of log alpha, beta, logit gamma or logit psi.
     key: the right options, if `responses` holds the options chosen.
+    block: the test to calibrate, of an export that holds several.
     exclusions: who is left out. The default is the published rules; None keeps everyone.
     anchors: a parameter table. Its calibrated items are held fixed; provisional ones are estimated.
     item_features: item_id, optionally template (or family), and a column for each feature.
@@ -70,11 +72,7 @@ def calibrate(
     specification = Specification.of(
         model, method, priors, guessing, item_priors, has_features=item_features is not None
     )
-    if not isinstance(responses, Trials | Responses):
-        responses = load_responses(responses, key, progress=progress)
-    elif key is not None:
-        raise InputError("These trials are already scored. Leave out the key.")
-    read = responses if isinstance(responses, Responses) else Responses(responses, "the trials")
+    read = _one_test(responses, key, block, progress)
     sample = prepare(
         read.trials,
         exclusions,
@@ -89,6 +87,22 @@ def calibrate(
     estimate = _estimate(sample, specification, sampling, seed, progress)
     chosen = method is None
     return summary.summarise(sample, specification, estimate, warnings, chosen, seed, progress)
+
+
+def _one_test(
+    given: Source | Responses | Trials, key: Key | None, block: str | None, progress: Progress
+) -> Responses:
+    if not isinstance(given, Trials | Responses):
+        given = load_responses(given, key, block=block, progress=progress)
+    elif key is not None or block is not None:
+        raise InputError("These trials are already read. Leave out the key and the block.")
+    read = given if isinstance(given, Responses) else Responses(given, "the trials")
+    if len(blocks := dict.fromkeys(read.labels.get("block", ()))) > 1:
+        raise InputError(
+            f"{read.source} holds several tests ({listing(blocks)}), whose banks may use one id "
+            "for different items. Choose one (--block), or delete the block column to join them."
+        )
+    return read
 
 
 def _shared_guessing(anchors: pd.DataFrame) -> float | None:

@@ -18,9 +18,10 @@ from ninthcell.scoring.errors import InputError
 from ninthcell.scoring.item_times import with_observed_seconds
 from ninthcell.scoring.parameters import ERRORS, PARAMETERS
 from ninthcell.scoring.progress import Progress
-from ninthcell.scoring.reports.calibration import comparison_sections
-from ninthcell.scoring.reports.page import Section, render_sections
-from ninthcell.scoring.responses import read_responses
+from ninthcell.scoring.reports.calibration import comparison_sections, response_time_section
+from ninthcell.scoring.reports.page import render_sections
+from ninthcell.scoring.responses import Responses, load_responses
+from ninthcell.scoring.responses.names import PERSON
 from ninthcell.scoring.rules import ExclusionRules
 from ninthcell.scoring.tables import UPLOAD_LIMITS, listing, read_table
 from ninthcell.scoring.trials import Trials
@@ -31,8 +32,7 @@ SIMULATED = (
     "people answer these items."
 )
 _LISTED = ("converged", "description", "n_people", "n_items", "n_anchors", "n_responses")
-_PERSON = ("participant", "subject", "id")
-_TABLES = {"item_features": ("item_id", "item"), "person_covariates": _PERSON, "groups": _PERSON}
+_TABLES = {"item_features": ("item_id", "item"), "person_covariates": PERSON, "groups": PERSON}
 _COMPARED = ("items.csv", "fit.json", "posterior.npz")
 
 Options = dict[str, Any]
@@ -44,16 +44,16 @@ def run_job(job: Job, progress: Progress) -> jobs.Outcome:
     version = ParameterSet.objects.filter(pk=given["version"]).first()
     with TemporaryDirectory() as name:
         folder = Path(name)
-        trials, options = (
+        read, options = (
             _from_studies(given, progress) if given["blocks"] else _from_file(job, folder, progress)
         )
         for role, ids in _TABLES.items():
             for path in _inputs(job, role, folder):
                 options[role] = read_table(path, expect=ids, name=path.name, limits=UPLOAD_LIMITS)
         if given["bank"]:
-            options |= _from_bank(given, version, trials)
+            options |= _from_bank(given, version, read.trials)
         sampling = Sampling(**given["sampling"])
-        fit = calibrate(trials, sampling=sampling, progress=progress, **options, **given["options"])
+        fit = calibrate(read, sampling=sampling, progress=progress, **options, **given["options"])
         fit.save(folder / "fit", progress, response_times=given["response_times"])
         # The report's page is made on download: each copy holds megabytes of Plotly.
         made = [path for path in (folder / "fit").iterdir() if path.suffix != ".html"]
@@ -63,9 +63,7 @@ def run_job(job: Job, progress: Progress) -> jobs.Outcome:
             files["items.csv"] = b"".join(csv_chunks(with_errors(items, version, simulated=True)))
     sections = fit.sections(progress)
     if times := json.loads(files["fit.json"]).get("response_times"):
-        sections.append(
-            Section("Response times", "A mixed model of log RT.", [pd.DataFrame(times)])
-        )
+        sections.append(response_time_section(pd.DataFrame(times)))
     files[jobs.REPORT] = render_sections(sections).encode()
     warnings = list(fit.warnings)
     if given["simulated"]:
@@ -96,7 +94,7 @@ def run_comparison(job: Job, progress: Progress) -> jobs.Outcome:
     return jobs.Outcome({"warnings": table.attrs["warnings"] + simulated}, files)
 
 
-def _from_studies(given: Options, progress: Progress) -> tuple[Trials, Options]:
+def _from_studies(given: Options, progress: Progress) -> tuple[Responses, Options]:
     """Each study's own rules and overrides have chosen the people, so no rule is applied again."""
     progress("Bringing verdicts up to date", 0, 0)
     scores.score_pending()
@@ -108,15 +106,16 @@ def _from_studies(given: Options, progress: Progress) -> tuple[Trials, Options]:
         list(blocks), kind.value, later_waves=given["later_waves"], progress=progress
     )
     groups = pd.DataFrame({"participant": trials.people, "study": studies})
-    return trials, {"exclusions": None, "groups": groups if given["by_study"] else None}
+    options = {"exclusions": None, "groups": groups if given["by_study"] else None}
+    return Responses(trials, "the studies"), options
 
 
-def _from_file(job: Job, folder: Path, progress: Progress) -> tuple[Trials, Options]:
+def _from_file(job: Job, folder: Path, progress: Progress) -> tuple[Responses, Options]:
     # With the comma, a key that ends like a file's name is never looked for on this server.
     key = f"{job.arguments['key']}," if job.arguments["key"] else None
     with _inputs(job, "responses", folder)[0].open("rb") as file:
-        trials = read_responses(file, key, progress=progress)
-    return trials, {"exclusions": ExclusionRules() if job.arguments["screen"] else None}
+        read = load_responses(file, key, progress=progress)
+    return read, {"exclusions": ExclusionRules() if job.arguments["screen"] else None}
 
 
 def _inputs(job: Job, role: str, folder: Path) -> list[Path]:

@@ -50,6 +50,7 @@ _FILE = click.Path(path_type=Path)
 )
 @click.option("--guessing", type=float, help="Fix γ, for instance at 0.25 for four options.")
 @click.option("--key", help="For a file of options chosen, as in `score`: 7,6,8 or a file.")
+@click.option("--block", help="Calibrate this test of an export that holds several.")
 @click.option("--keep-all", is_flag=True, help="Do not apply the published exclusion rules.")
 @click.option("--anchors", type=_FILE, help="Item parameters to hold fixed. They set the scale.")
 @click.option("--item-features", type=_FILE, help="item_id, template, and a column a feature.")
@@ -68,6 +69,7 @@ def command(
     out: Path,
     item_priors: tuple[tuple[str, float, float], ...],
     key: str | None,
+    block: str | None,
     keep_all: bool,
     response_times: bool,
     **options: Any,
@@ -81,7 +83,7 @@ def command(
     inputs = [responses, *(value for value in options.values() if isinstance(value, Path))]
     refuse_overwriting([out / name for name in FILES], [*inputs, Path(key) if key else None])
     with progress_bar() as progress:
-        read = load_responses(responses, key, progress=progress)
+        read = load_responses(responses, key, block=block, progress=progress)
         if response_times:
             with_times(read.trials)  # Refuses a file without times before the fit, not after it.
         calibration = calibrate(

@@ -226,7 +226,7 @@ def test_groups_priors_and_response_times_reach_the_fit(signed_in, own_bank):
         20,
     )
     page = text(signed_in.get(f"/calibrations/{job.pk}/"))
-    assert "A mixed model of log RT" in page
+    assert "log RT ~ accuracy" in page
     assert "the group a has mean 0" in page
     assert signed_in.get(f"/jobs/{job.pk}/files/inputs%2Fgroups%2Farms.csv").status_code == 404
 

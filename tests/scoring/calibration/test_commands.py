@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from ninthcell.cli import main
-from ninthcell.scoring import InputError
+from ninthcell.scoring import InputError, calibrate
 from ninthcell.scoring.parameters import read_parameters
 from tests.scoring.calibration.simulated import study
 
@@ -41,6 +41,17 @@ def test_calibrate_writes_a_folder_that_score_and_compare_read(responses, tmp_pa
     assert compared["n_parameters"].tolist() == [9, 16]
     assert compared["aic"][1] == pytest.approx(32 - 2 * fit["log_likelihood"], abs=1e-3)
     assert "Item parameters" in (tmp_path / "c.html").read_text()
+
+
+def test_two_tests_of_an_export_are_not_mixed(tmp_path):
+    first = study(300, 8).responses.assign(wave=1, block="first")
+    second = first.assign(block="second", correct=1 - first["correct"])
+    pd.concat([first, second]).to_csv(tmp_path / "export.csv", index=False)
+    arguments = ("calibrate", tmp_path / "export.csv", "--method", "ml", "--out", tmp_path / "out")
+    assert "holds several tests (first, second)" in run(*arguments).stderr
+    assert run(*arguments, "--block", "first").exit_code == 0
+    fitted = pd.read_csv(tmp_path / "out" / "items.csv")["beta"].tolist()
+    assert fitted == pytest.approx(calibrate(first, method="ml").items["beta"].tolist(), abs=1e-5)
 
 
 def test_a_fit_that_has_not_converged_says_so_everywhere(responses, tmp_path):
