@@ -1,7 +1,7 @@
 """Store a data folder and a backup made by this version: `python -m tests.stored.make`.
 
-Run it once for a release whose stored data differs from the last one's. It holds generated puzzles
-and simulated people only.
+Run it once for a release whose stored data differs from the last one's. A study file and a
+calibration's folder go with them. All hold generated puzzles and simulated people only.
 """
 
 import shutil
@@ -45,7 +45,7 @@ def main():
         environment = fresh_environment(scratch / "data")
 
         def run(*arguments):
-            ninthcell(*arguments, environment=environment)
+            return ninthcell(*arguments, environment=environment).stdout
 
         (scratch / "study.toml").write_text(STUDY)
         run("bank", "generate", "--name", "small", "--templates", 12, "--seed", 1)
@@ -57,6 +57,10 @@ def main():
         for table in ("scores", "responses"):
             [path] = (scratch / "export" / "data").glob(f"*{table}_data.csv")
             shutil.copy(path, stored / f"{table}.csv")
+        (stored / "study.toml").write_text(run("study", "show", "stored"), "utf-8")
+        fit = ["--block", "fixed", "--model", "1pl", "--method", "map", "--out", stored / "fit"]
+        run("calibrate", stored / "responses.csv", *fit)
+        (stored / "fit" / "report.html").unlink()
         with closing(sqlite3.connect(scratch / "data" / "ninthcell.sqlite3")) as database:
             database.execute("VACUUM INTO ?", [str(stored / "data" / "ninthcell.sqlite3")])
 

@@ -4,16 +4,20 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tomllib
 from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from ninthcell.assessments.domain.study_file import from_toml, to_toml
+from ninthcell.scoring import score
 from tests.servers import fresh_environment, ninthcell
 from tests.shared import REPOSITORY
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/backup.zip"))
+STORED = Path(__file__).parent
+RELEASES = sorted(path.parent for path in STORED.glob("*/backup.zip"))
 
 RESCORE = """
 from ninthcell.startup import load_django
@@ -69,6 +73,33 @@ def test_stored_data_opens_rescores_and_resumes(release, source, tmp_path, reque
         assert len(then) >= 20
         pd.testing.assert_frame_equal(pd.read_csv(path)[then.columns], then, atol=1e-4)
     python(RESCORE + FINISH, environment)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/study.toml")), ids=lambda p: p.parent.name)
+def test_a_stored_study_file_means_what_it_did(path):
+    content = path.read_bytes()
+    now = tomllib.loads(to_toml(from_toml(content, path.name)))
+    assert kept(now, tomllib.loads(content.decode()))
+
+
+def kept(now, then):
+    """Later versions may add keys."""
+    if isinstance(then, dict):
+        return all(kept(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return all(kept(*pair) for pair in zip(now, then, strict=True))
+    return now == then
+
+
+@pytest.mark.parametrize("fit", sorted(STORED.glob("*/fit")), ids=lambda p: p.parent.name)
+def test_a_stored_calibration_still_scores_and_compares(fit, tmp_path):
+    scores = score(fit.parent / "responses.csv", fit / "items.csv", block="fixed")
+    then = pd.read_csv(fit / "persons.csv").merge(scores, on="participant").dropna(subset="theta_x")
+    assert len(then) >= 10
+    assert then["theta_y"].tolist() == pytest.approx(then["theta_x"].tolist(), abs=1e-4)
+    shutil.copytree(fit, tmp_path / "copy")
+    compared = ninthcell("compare", fit, tmp_path / "copy", environment=fresh_environment(tmp_path))
+    assert "copy" in compared.stdout
 
 
 def test_data_of_a_later_version_is_refused(tmp_path):
