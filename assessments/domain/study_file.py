@@ -6,6 +6,7 @@ from collections.abc import Collection
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cache
+from io import BytesIO, TextIOWrapper
 from typing import Any
 
 import msgspec
@@ -32,7 +33,7 @@ def from_toml(content: bytes, file_name: str) -> StudySpec:
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{file_name} is over 1 MB, too large to be a study file.")
     try:
-        text = content.decode("utf-8-sig")
+        text = TextIOWrapper(BytesIO(content), "utf-8-sig").read()
         return from_data(_tidied(tomllib.loads(text), _study_type(), ""))
     except UnicodeDecodeError as error:
         raise InputError(f"{file_name} is not UTF-8. Save it again as UTF-8.") from error
@@ -71,6 +72,8 @@ def _tidied(value: Any, kind: inspect.Type, path: str) -> Any:
             return _one_of(value, [str(choice) for choice in choices], f"`{path}`")
         case inspect.StrType(), int() if not isinstance(value, bool):
             return str(value)
+        case inspect.IntType(), str() if value.isdecimal():
+            return int(value)
         case inspect.DecimalType(), str() if not re.fullmatch(r"\d*\.?\d+", value):
             raise InputError(f"`{path}` is {value[:50]!r}, and must be an amount such as 0.75.")
         case inspect.UnionType(types=[inspect.StrType() as text, inspect.NoneType()]), _:

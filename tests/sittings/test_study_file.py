@@ -20,6 +20,8 @@ def read(old="", new=""):
     ("old", "new"),
     [
         ("\n", "\r\n"),
+        ("\n", "\r"),
+        ("600", '"600"'),
         ("title =", "\ufeffTitle ="),
         ("[bonus]", "[Bonus]"),
         ('"0.75"', "0.75"),

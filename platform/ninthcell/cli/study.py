@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import click
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Count, Q
 
@@ -97,6 +98,8 @@ def set_status(name: str, status: str) -> None:
 def _print_links(study: Study) -> None:
     spec = studies.spec_of(study)
     recruitment, waves = spec.recruitment, list(study.waves.all())
+    if not settings.IS_PUBLIC:
+        click.echo("Note: Until NINTHCELL_URL is set, links work only on this computer.", err=True)
     for wave, rules in zip(waves, spec.waves, strict=True):
         which = f" for wave {wave.number}" if len(waves) > 1 else ""
         if recruitment.source == "personal":
