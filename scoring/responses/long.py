@@ -56,12 +56,12 @@ def read_long(table: Table, key: Key | None, scored_only: bool) -> Responses:
     left_out = practice = _marked(table, "practice", True)
     if scored_only:
         left_out = practice | _unscored(table, marks, item) & ~fault
-    _refuse_duplicates(table, trials, ~(left_out | fault))
     losses = _focus_losses(table)
     if losses is not None:
         losses = np.bincount(person, losses * ~practice, len(people)).astype(np.float64)
     uncalibrated = np.unique(item[_marked(table, "has_parameters", False)])
     table.discard(*table.columns)
+    _refuse_duplicates(table, trials, ~(left_out | fault))
     return Responses(
         trials.select(~left_out) if left_out.any() else trials,
         source_name(table),

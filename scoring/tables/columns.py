@@ -43,7 +43,11 @@ def categories(
     """Each row's position among the column's distinct texts, and those in order of appearance."""
     codes, values = _coded(table, column)
     distinct = values.dictionary_encode()
-    positions, order = factorize(distinct.indices.to_numpy()[codes])
+    # Only the codes in use are renumbered, which spares two copies of a long column.
+    used = pc.unique(pa.array(codes)).to_numpy()
+    position_of_code = np.zeros(len(values), np.intp)
+    position_of_code[used], order = factorize(distinct.indices.to_numpy()[used])
+    positions: Ints = position_of_code[codes]
     names = tuple(distinct.dictionary.take(order).to_pylist())
     if not blank and "" in names:
         refuse_rows(table, positions == names.index(""), column, "but it needs a value.")
