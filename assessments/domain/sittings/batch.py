@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, connection
 
 from ninthcell.assessments.domain.recruiters import LinkError
 from ninthcell.assessments.domain.sittings import screens
@@ -22,6 +22,7 @@ from ninthcell.assessments.domain.sittings.messages import (
     Reply,
     Step,
 )
+from ninthcell.assessments.domain.sittings.write_lock import prompt_transaction
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ RETRY = refusal(503, "The server cannot store this yet. Send it again.")
 def process(requests: Sequence[Request]) -> list[Reply]:
     """A reply for each request. One that fails does not take the others with it."""
     try:
-        with transaction.atomic():
+        with prompt_transaction():
             return _apply(requests, time.time())
     except (OperationalError, InterfaceError) as error:
         logger.error("The database refused a commit: %s", str(error).partition("\n")[0])
