@@ -9,6 +9,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from celery.exceptions import SecurityWarning
 from django.db import Error as DatabaseError
@@ -23,18 +24,29 @@ logger = logging.getLogger(__name__)
 _SWEEP_SECONDS = 2
 _HOUSEKEEPING_SECONDS = 3600
 _STOP_SECONDS = 3
+_JOBS_NICENESS = 15
 
 
 def run_worker(queues: Sequence[str]) -> None:
     if tasks.SCORES_QUEUE not in queues:
-        # A long fit must not take the processor from participants.
-        os.nice(15)
+        _give_way()
     # Celery warns root that a pickled message could run code. These workers accept only JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     # One task at a time: scoring works in batches, and a fit has threads of its own.
     arguments = ["--quiet", "worker", "--pool=solo", f"--queues={','.join(queues)}"]
     solitary = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main([*arguments, *solitary, "--loglevel=WARNING"])
+
+
+def _give_way() -> None:
+    """A long fit must not take the processor from participants.
+
+    On Linux each thread has a priority of its own, and BLAS has already started its threads.
+    """
+    niceness = os.nice(_JOBS_NICENESS)
+    for thread in Path("/proc/self/task").glob("*"):
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, int(thread.name), niceness)
 
 
 def exit_with_parent() -> None:
@@ -83,8 +95,9 @@ def background_work() -> Iterator[None]:
 def _keep_worker(queue: str, stop: threading.Event) -> None:
     command = [sys.executable, "-P", "-m", "ninthcell", "worker", "--queue", queue, "--child"]
     while not stop.is_set():
-        # In its own session, so that Ctrl-C reaches the server alone.
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
+        # In its own group, so that Ctrl-C reaches the server alone. Not in its own session:
+        # Linux shares the processor equally between sessions, whatever their priorities.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as worker:
             while worker.poll() is None and not stop.wait(1):
                 pass
             if not stop.is_set():

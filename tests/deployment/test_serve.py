@@ -1,6 +1,7 @@
 """`ninthcell serve` as a new user meets it."""
 
 import json
+import os
 import re
 import stat
 import urllib.request
@@ -69,6 +70,19 @@ def test_workers_do_not_outlive_a_killed_server(tmp_path):
         workers = workers_of(server)
         server.kill()
         eventually(lambda: not any(map(is_running, workers)))
+
+
+def test_every_thread_of_the_jobs_worker_gives_way_to_the_server(tmp_path):
+    def priorities(worker):
+        return {os.getpriority(os.PRIO_PROCESS, thread.id) for thread in worker.threads()}
+
+    with Server(fresh_environment(tmp_path)) as server:
+        pid = server.process.pid
+        eventually(lambda: all("worker" in worker.cmdline() for worker in workers_of(server)))
+        [jobs] = [worker for worker in workers_of(server) if "jobs" in worker.cmdline()]
+        eventually(lambda: min(priorities(jobs)) > os.getpriority(os.PRIO_PROCESS, pid))
+        assert os.getsid(jobs.pid) == os.getsid(pid)
+        assert os.getpgid(jobs.pid) != os.getpgid(pid)
 
 
 def test_a_public_server_opens_no_demo_and_keeps_to_its_host(tmp_path):
