@@ -4,6 +4,7 @@ CMDSTAN names CmdStan's folder, and `make` and a C++ compiler must be on PATH. S
 compiled with --O1 and without range checks. Both sides run one chain on each of two cores, with the
 same target acceptance rate. The measure is the least bulk ESS, over the item parameters, effects
 and SDs, per second of warm-up and sampling. Ours includes the Laplace fit that guides the sampler.
+The least ESS varies severalfold with the seed, so each side's ESS and time are means over seeds.
 Stan's Model 5 has 500 warm-up draws and 1,000 kept, as in its other model; ours are the defaults.
 """
 
@@ -26,6 +27,7 @@ from ninthcell.scoring.calibration.mcmc import diagnose
 from ninthcell.scoring.progress import silent
 
 CHAINS, STAN_WARMUP, DRAWS = 2, 500, 1000
+SEEDS = (1, 2, 3, 4, 5)
 REPORTED = r"^(alpha|beta|gamma|rho|sigma|beta_effects|alpha_effects)\."
 COMPILE = """
 import time, numpy as np
@@ -54,20 +56,25 @@ def stan_data(fit: Calibration) -> dict[str, Any]:
     return given
 
 
-def run_stan(
-    name: str, given: dict[str, Any], accept: float, folder: Path
-) -> tuple[float, float, pd.DataFrame]:
-    """Seconds to compile and to sample, and the draws."""
-    program = folder / name
-    shutil.copy(Path(__file__).with_name(f"{name}.stan"), folder)
-    (folder / "data.json").write_text(json.dumps(given))
+def compile_stan(program: Path) -> float:
+    """Returns the seconds that it took."""
+    shutil.copy(Path(__file__).with_name(f"{program.name}.stan"), program.parent)
     flags = ["STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true"]
     started = time.perf_counter()
     make = ["make", "-s", "-C", os.environ["CMDSTAN"], *flags, str(program)]
     subprocess.run(make, check=True, stdout=subprocess.DEVNULL)
-    compiled = time.perf_counter()
+    return time.perf_counter() - started
+
+
+def run_stan(
+    program: Path, given: dict[str, Any], accept: float, seed: int
+) -> tuple[float, pd.DataFrame]:
+    """Seconds to sample, and the draws."""
+    folder = program.parent
+    (folder / "data.json").write_text(json.dumps(given))
+    started = time.perf_counter()
     settings = f"sample num_warmup={STAN_WARMUP} num_samples={DRAWS} adapt delta={accept} init=0.5"
-    files = "random seed=1 data file=data.json"
+    files = f"random seed={seed} data file=data.json"
     chains = [
         subprocess.Popen(
             [program, *f"{settings} id={n + 1} {files} output file={n}.csv refresh=0".split()],
@@ -78,10 +85,10 @@ def run_stan(
         for n in range(CHAINS)
     ]
     if any([chain.wait() for chain in chains]):  # noqa: C419 (wait for all)
-        raise RuntimeError(f"CmdStan failed on {name}")
-    seconds = time.perf_counter() - compiled
+        raise RuntimeError(f"CmdStan failed on {program.name}")
+    seconds = time.perf_counter() - started
     draws = pd.concat(pd.read_csv(folder / f"{n}.csv", comment="#") for n in range(CHAINS))
-    return compiled - started, seconds, draws.filter(regex=REPORTED)
+    return seconds, draws.filter(regex=REPORTED)
 
 
 def our_compile_time(folder: Path) -> float:
@@ -92,19 +99,30 @@ def our_compile_time(folder: Path) -> float:
     return first - second
 
 
-def measure(title: str, name: str, responses: pd.DataFrame, accept: float, **options: Any) -> dict:
-    calibrate(data.spm(), model="1pl", method="mcmc", sampling=Sampling(20, 20))
+def run_both(
+    program: Path, responses: pd.DataFrame, accept: float, seed: int, **options: Any
+) -> list[float]:
+    """Our ESS and seconds, Stan's, and the largest gap between the two means of a β."""
     started = time.perf_counter()
     calibrate(responses, method="laplace", **options)
     guide = time.perf_counter() - started
     sampling = Sampling(DRAWS, chains=CHAINS, cores=CHAINS, target_accept=accept)
-    fit = calibrate(responses, method="mcmc", sampling=sampling, **options)
-    seconds, ess = guide + fit.fit["sampling_seconds"], fit.fit["ess_bulk"]
-    with tempfile.TemporaryDirectory() as folder:
-        compiling, stan_seconds, draws = run_stan(name, stan_data(fit), accept, Path(folder))
+    fit = calibrate(responses, method="mcmc", sampling=sampling, seed=seed, **options)
+    stan_seconds, draws = run_stan(program, stan_data(fit), accept, seed)
     stan_ess = diagnose(draws.to_numpy().reshape(CHAINS, DRAWS, -1), silent)["ess_bulk"]
     beta = draws.filter(regex=r"^beta\.")
     gap = np.abs((beta.mean().to_numpy() - fit.items["beta"]) / beta.std().to_numpy()).max()
+    return [fit.fit["ess_bulk"], guide + fit.fit["sampling_seconds"], stan_ess, stan_seconds, gap]
+
+
+def measure(title: str, name: str, responses: pd.DataFrame, accept: float, **options: Any) -> dict:
+    calibrate(data.spm(), model="1pl", method="mcmc", sampling=Sampling(20, 20))
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, name)
+        compiling = compile_stan(program)
+        runs = np.array([run_both(program, responses, accept, seed, **options) for seed in SEEDS])
+    ess, seconds, stan_ess, stan_seconds, _ = runs.mean(axis=0)
+    gap = runs[:, -1].max()
     return {
         "Model": title,
         "Stan compile": f"{compiling:.0f} s",
