@@ -182,7 +182,8 @@ def workbook(*rows):
         b'"x"\n"007"\n"5e3a"\n"b2"\n',
         b"Prolific IDs\n007\n5e3a\nb2\n",
         b"Name,Email address\nA,007\nB,5e3a\nC,b2\n",
-        workbook(["ID", "note"], ["007", "x"], ["5e3a"], ["b2"]),
+        # Its bytes hold the time, and each test process must arrive at the same name.
+        pytest.param(workbook(["ID", "note"], ["007", "x"], ["5e3a"], ["b2"]), id="workbook"),
     ],
     ids=lambda content: repr(content[:16]),
 )
